@@ -1,0 +1,1 @@
+"""The `tocsin` command: parses, wires the parts together, prints."""

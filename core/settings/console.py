@@ -1,0 +1,7 @@
+"""`[console]`: the web server."""
+
+from .section import Section
+
+
+class ConsoleSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""`[retrain]`: the trainer service."""
+
+from .section import Section
+
+
+class RetrainSettings(Section):
+    pass

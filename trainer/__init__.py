@@ -1,0 +1,1 @@
+"""Building models: data sets, fitting, experiments and the retraining service."""
