@@ -1,0 +1,297 @@
+"""The connection to SQLite or Postgres: transactions, locks, migration, and waiting out a failure."""
+
+import logging
+import sqlite3
+import threading
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, inspect, make_url, text
+from sqlalchemy.dialects import postgresql, sqlite
+
+from ..core import metrics
+from ..core.errors import SettingsError, StorageError
+from ..core.handover import Stopped
+from ..core.settings import Settings
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+FILE_NAME = "tocsin.db"
+MIGRATIONS = Path(__file__).parent / "migrations"
+BUSY_SECONDS = 30
+
+# Refusals at connection time that waiting will not cure. libpq gives them no error code.
+_REFUSALS = ("authentication failed", "does not exist", "no password supplied", "no pg_hba.conf entry")
+
+
+class Unavailable(StorageError):
+    """The database is away, busy or full. Nothing of the transaction was kept, unless its commit was cut off."""
+
+
+class Database:
+    """Any thread may use it. A transaction raises `Unavailable` if it is worth trying again."""
+
+    def __init__(self, url: str) -> None:
+        """Connects to nothing yet. `open_database` also brings the schema up to date."""
+        self.url = _parse(url)
+        self.postgres = self.url.get_backend_name() == "postgresql"
+        self.engine = _postgres_engine(self.url) if self.postgres else _sqlite_engine(self.url)
+        # SQLite's own wait for the write lock is a poll, in which a busy writer starves the others.
+        self._turn = threading.Lock()
+
+    def __str__(self) -> str:
+        """Where it is, with no secret."""
+        url = self.url
+        return (
+            f"Postgres at {url.host or 'localhost'}:{url.port or 5432}"
+            if self.postgres
+            else f"{url.database}"
+        )
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """Blocks no writer. On SQLite it is one snapshot; on Postgres each statement has its own."""
+        with self._explained(), self.engine.connect() as connection:
+            if not self.postgres:
+                connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """Commits on leaving. On SQLite writers take turns; on Postgres use `lock` for that. Do not nest it."""
+        with self._explained(), self._in_turn(), self.engine.begin() as connection:
+            if not self.postgres:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def persist(self, work: Callable[[Connection], T], stop: threading.Event) -> T:
+        """Commit `work`, as many times over as it takes. It must be harmless to run twice. Raises `Stopped`."""
+
+        def attempt() -> T:
+            with self.write() as connection:
+                return work(connection)
+
+        return patiently(attempt, stop)
+
+    def migrate(self) -> None:
+        """Bring the schema up to date. Any number of processes may try at once."""
+        known = sorted(path.name[1:5] for path in (MIGRATIONS / "versions").glob("v*.py"))
+        with self.read() as connection:
+            found = _revision(connection)
+        if found == known[-1]:
+            return
+        if found and found not in known:
+            raise StorageError(
+                f"The database ({self}) has schema {found}, from a newer Tocsin; this one knows up to "
+                f"{known[-1]}. Upgrade Tocsin."
+            )
+        from alembic import command, config
+
+        with self.write() as connection:
+            lock(connection, "migration")
+            alembic = config.Config(attributes={"connection": connection})
+            alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+            try:
+                command.upgrade(alembic, "head")
+            except exc.ProgrammingError as error:
+                raise StorageError(
+                    f"Cannot create the tables in {self}: {_first_line(error.orig)}."
+                ) from None
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _in_turn(self) -> Iterator[None]:
+        if self.postgres:
+            yield
+            return
+        if not self._turn.acquire(timeout=BUSY_SECONDS):
+            raise Unavailable(f"The database ({self}) is busy.")
+        try:
+            yield
+        finally:
+            self._turn.release()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        driver = self.engine.dialect.loaded_dbapi
+        try:
+            yield
+        except exc.TimeoutError:
+            raise Unavailable(f"The database ({self}) is busy.") from None
+        except (exc.DBAPIError, driver.Error) as error:
+            cause = getattr(error, "orig", error)
+            kind = _postgres_fault(cause) if self.postgres else _sqlite_fault(cause)
+            if kind is None:
+                raise
+            raise kind(f"Cannot use the database ({self}): {_first_line(cause)}.") from None
+
+
+def open_database(settings: Settings, stop: threading.Event | None = None) -> Database:
+    """The configured database, with its schema up to date. Given `stop`, it waits for one that is not up."""
+    url = settings.database_url
+    database = Database(url.get_secret_value() if url else f"sqlite:///{settings.folder() / FILE_NAME}")
+    if stop is None:
+        database.migrate()
+    else:
+        patiently(database.migrate, stop)
+    return database
+
+
+def patiently(attempt: Callable[[], T], stop: threading.Event) -> T:
+    """Call `attempt` until it raises no `Unavailable`. Raises `Stopped` if `stop` is set while it waits."""
+    pause, said = 0.05, ""
+    while True:
+        try:
+            result = attempt()
+        except Unavailable as error:
+            metrics.DATABASE_ERRORS.inc()
+            if said != str(error):
+                said = str(error)
+                log.warning("%s Waiting for it.", said)
+        else:
+            if said:
+                log.info("The database answers again.")
+            return result
+        if stop.wait(pause):
+            raise Stopped("Stopped while waiting for the database.")
+        pause = min(pause * 2, 2)
+
+
+def lock(connection: Connection, name: str, *, shared: bool = False) -> None:
+    """Hold `name` until this write transaction ends. SQLite's one writer holds every name already."""
+    if connection.dialect.name == "postgresql":
+        function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        connection.exec_driver_sql(f"SELECT {function}({zlib.crc32(name.encode())})")
+
+
+def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that has `on_conflict_do_nothing`, `on_conflict_do_update` and `excluded`."""
+    return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
+
+
+def upsert(
+    connection: Connection,
+    table: Table,
+    rows: Sequence[Mapping[str, Any]],
+    *,
+    on: Sequence[str] = (),
+    update: Sequence[str] | None = None,
+) -> None:
+    """Insert `rows`. One that clashes `on` those columns (the primary key, if none) sets `update` instead.
+
+    `update` is by default all the other columns given; `()` leaves the stored row alone.
+    """
+    if not rows:
+        return
+    on = on or table.primary_key.columns.keys()
+    names = [name for name in rows[0] if name not in on] if update is None else update
+    statement = insert(connection, table)
+    if names:
+        changes = {name: statement.excluded[name] for name in names}
+        connection.execute(statement.on_conflict_do_update(index_elements=on, set_=changes), rows)
+    else:
+        connection.execute(statement.on_conflict_do_nothing(index_elements=on), rows)
+
+
+def _parse(url: str) -> URL:
+    wrong = SettingsError(
+        "The database URL must be like postgresql://user:password@host/name or sqlite:///file."
+    )
+    try:
+        parsed = make_url(url)
+    except (exc.ArgumentError, ValueError):
+        raise wrong from None
+    if "@" in (parsed.host or ""):
+        raise SettingsError("The database URL has two @ signs. Write the one in the password as %40.")
+    if parsed.get_backend_name() in ("postgres", "postgresql"):
+        return parsed.set(drivername="postgresql+psycopg")
+    if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
+        raise wrong
+    return parsed
+
+
+def _postgres_engine(url: URL) -> Engine:
+    defaults = {
+        "connect_timeout": "10",
+        "keepalives_idle": "30",
+        "keepalives_interval": "10",
+        "keepalives_count": "3",
+        "tcp_user_timeout": "60000",
+        "client_encoding": "utf8",
+        "application_name": "tocsin",
+    }
+    unset = {name: value for name, value in defaults.items() if name not in url.query}
+    engine = create_engine(url, connect_args=unset, hide_parameters=True, pool_pre_ping=True, max_overflow=20)
+
+    @event.listens_for(engine, "connect")
+    def _configure(connection: Any, _: object) -> None:
+        # Compiling a query takes longer than any of ours runs.
+        connection.execute("SET TIME ZONE 'UTC'; SET jit = off")
+        connection.commit()
+
+    return engine
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    path = Path(str(url.database))
+    try:
+        if not path.exists():
+            path.touch(mode=0o600)  # SQLite gives its -wal and -shm files the same mode
+    except OSError as error:
+        raise StorageError(f"Cannot create the database {path}: {error.strerror}.") from None
+    arguments = {"timeout": BUSY_SECONDS, "isolation_level": None}
+    engine = create_engine(url, connect_args=arguments, hide_parameters=True, max_overflow=40)
+
+    @event.listens_for(engine, "connect")
+    def _configure(connection: sqlite3.Connection, _: object) -> None:
+        # FULL, because a source moves on once a commit returns.
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+            "PRAGMA secure_delete = ON; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 67108864"
+        )
+
+    return engine
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+
+
+def _postgres_fault(error: BaseException) -> type[StorageError] | None:
+    """By the classes of "PostgreSQL Error Codes". None is a fault of the statement or its data."""
+    from psycopg import InterfaceError, OperationalError
+
+    state = getattr(error, "sqlstate", None)
+    if state is None:
+        if not isinstance(error, OperationalError | InterfaceError):
+            return None
+        return StorageError if any(words in str(error) for words in _REFUSALS) else Unavailable
+    if state[:2] in ("08", "40", "53", "55", "57", "58") or state in ("25006", "25P03"):
+        return Unavailable
+    return StorageError if state[:2] in ("28", "3D", "XX") or state in ("42501", "42P01") else None
+
+
+def _sqlite_fault(error: BaseException) -> type[StorageError] | None:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return Unavailable
+    lasting = (
+        sqlite3.SQLITE_NOTADB,
+        sqlite3.SQLITE_CORRUPT,
+        sqlite3.SQLITE_READONLY,
+        sqlite3.SQLITE_CANTOPEN,
+    )
+    return StorageError if code in lasting else None
+
+
+def _first_line(error: BaseException | None) -> str:
+    """Postgres's later lines may quote a row."""
+    return str(error).partition("\n")[0].rstrip(".")
