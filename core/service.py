@@ -1,4 +1,4 @@
-"""What every long-running command has: a log, a clean stop, threads that fail loudly, `/metrics` and `/health`."""
+"""What every service has: a log, a clean stop, threads that fail loudly, `/metrics` and `/health`."""
 
 import json
 import logging
@@ -9,11 +9,11 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import TracebackType
-from typing import Self
+from typing import Protocol, Self, TypeVar
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
@@ -29,8 +29,15 @@ PORTS = {"run": 9460, "worker": 9461, "ingest": 9462, "console": 9463, "trainer"
 GRACE_SECONDS = 8
 
 
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+C = TypeVar("C", bound=Closable)
+
+
 class Pulse:
-    """A loop beats it on each turn. As a health check, it fails once the loop has been still for `seconds`."""
+    """A loop beats it on each turn. As a health check, it fails after `seconds` with no beat."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -65,7 +72,7 @@ class Service:
         self._checks[name] = healthy
 
     def start(self, name: str, work: Callable[[], object]) -> threading.Thread:
-        """Run `work` in a thread. It should return soon after `stop` is set. If it raises, the service ends."""
+        """Run `work` in a thread, to return soon after `stop` is set. If it raises, the service ends."""
 
         def guarded() -> None:
             try:
@@ -77,6 +84,11 @@ class Service:
         self._threads.append(thread)
         thread.start()
         return thread
+
+    def closing(self, thing: C) -> C:
+        """Close `thing` once the threads have ended."""
+        self._undo.callback(thing.close)
+        return thing
 
     def fail(self, error: BaseException) -> None:
         if not isinstance(error, Stopped):
@@ -94,8 +106,9 @@ class Service:
         while self._threads:
             self._threads.pop().join(max(0, deadline - time.monotonic()))
 
-    def failing(self) -> list[str]:
-        return [name for name, healthy in list(self._checks.items()) if not healthy()]
+    def failing(self, among: Collection[str] = ()) -> list[str]:
+        checks = list(self._checks.items())
+        return [name for name, healthy in checks if (not among or name in among) and not healthy()]
 
     def __enter__(self) -> Self:
         start_logging()

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,13 +23,14 @@ T = TypeVar("T")
 FILE_NAME = "tocsin.db"
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_SECONDS = 30
+FROZEN_SECONDS = 15
 
 # Refusals at connection time that waiting will not cure. libpq gives them no error code.
 _REFUSALS = ("authentication failed", "does not exist", "no password supplied", "no pg_hba.conf entry")
 
 
 class Unavailable(StorageError):
-    """The database is away, busy or full. Nothing of the transaction was kept, unless its commit was cut off."""
+    """The database is away, busy or full. The transaction is undone, unless its commit was cut off."""
 
 
 class Database:
@@ -62,14 +63,14 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """Commits on leaving. On SQLite writers take turns; on Postgres use `lock` for that. Do not nest it."""
+        """Commits on leaving. On SQLite writers take turns; on Postgres `lock` does that. Never nest it."""
         with self._explained(), self._in_turn(), self.engine.begin() as connection:
             if not self.postgres:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     def persist(self, work: Callable[[Connection], T], stop: threading.Event) -> T:
-        """Commit `work`, as many times over as it takes. It must be harmless to run twice. Raises `Stopped`."""
+        """Commit `work`, however many tries it takes. It must be harmless twice. Raises `Stopped`."""
 
         def attempt() -> T:
             with self.write() as connection:
@@ -79,9 +80,9 @@ class Database:
 
     def migrate(self) -> None:
         """Bring the schema up to date. Any number of processes may try at once."""
-        known = sorted(path.name[1:5] for path in (MIGRATIONS / "versions").glob("v*.py"))
+        known = known_revisions()
         with self.read() as connection:
-            found = _revision(connection)
+            found = revision_of(connection)
         if found == known[-1]:
             return
         if found and found not in known:
@@ -89,18 +90,18 @@ class Database:
                 f"The database ({self}) has schema {found}, from a newer Tocsin; this one knows up to "
                 f"{known[-1]}. Upgrade Tocsin."
             )
-        from alembic import command, config
-
         with self.write() as connection:
-            lock(connection, "migration")
-            alembic = config.Config(attributes={"connection": connection})
-            alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            try:
-                command.upgrade(alembic, "head")
-            except exc.ProgrammingError as error:
-                raise StorageError(
-                    f"Cannot create the tables in {self}: {_first_line(error.orig)}."
-                ) from None
+            upgrade(connection, known[-1])
+
+    def checkpoint(self) -> None:
+        """Empty SQLite's log, which holds the old pages of erased posts, unless it is being read."""
+        if not self.postgres:
+            with (
+                self._explained(),
+                self._in_turn(),
+                closing(sqlite3.connect(str(self.url.database), 0.1)) as own,
+            ):
+                own.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self.engine.dispose()
@@ -132,10 +133,18 @@ class Database:
             raise kind(f"Cannot use the database ({self}): {_first_line(cause)}.") from None
 
 
+def database_url(settings: Settings) -> str:
+    url = settings.database_url
+    return url.get_secret_value() if url else sqlite_url(settings.folder() / FILE_NAME)
+
+
+def sqlite_url(path: Path) -> str:
+    return URL.create("sqlite", database=str(path)).render_as_string()
+
+
 def open_database(settings: Settings, stop: threading.Event | None = None) -> Database:
     """The configured database, with its schema up to date. Given `stop`, it waits for one that is not up."""
-    url = settings.database_url
-    database = Database(url.get_secret_value() if url else f"sqlite:///{settings.folder() / FILE_NAME}")
+    database = Database(database_url(settings))
     if stop is None:
         database.migrate()
     else:
@@ -167,7 +176,9 @@ def lock(connection: Connection, name: str, *, shared: bool = False) -> None:
     """Hold `name` until this write transaction ends. SQLite's one writer holds every name already."""
     if connection.dialect.name == "postgresql":
         function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-        connection.exec_driver_sql(f"SELECT {function}({zlib.crc32(name.encode())})")
+        # A process that freezes with the lock in hand must not hold up the others for long.
+        limit = f"set_config('idle_in_transaction_session_timeout', '{FROZEN_SECONDS}s', true)"
+        connection.exec_driver_sql(f"SELECT {limit}, {function}({zlib.crc32(name.encode())})")
 
 
 def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
@@ -197,6 +208,39 @@ def upsert(
         connection.execute(statement.on_conflict_do_update(index_elements=on, set_=changes), rows)
     else:
         connection.execute(statement.on_conflict_do_nothing(index_elements=on), rows)
+
+
+def known_revisions() -> list[str]:
+    """Read from the files' names, for Alembic takes longer to import than a command takes to run."""
+    return sorted(path.name[1:5] for path in (MIGRATIONS / "versions").glob("v*.py"))
+
+
+def revision_of(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+
+
+def used_table(connection: Connection) -> str | None:
+    """The name of a table that shows the database to be in use, if any does."""
+    for name in ("posts", "users", "tombstones"):
+        if inspect(connection).has_table(name) and connection.scalar(text(f"SELECT 1 FROM {name} LIMIT 1")):
+            return name
+    return None
+
+
+def upgrade(connection: Connection, revision: str) -> None:
+    from alembic import command, config
+
+    alembic = config.Config(attributes={"connection": connection})
+    alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    lock(connection, "migration")
+    try:
+        command.upgrade(alembic, revision)
+    except exc.DBAPIError as error:
+        if "already exists" not in str(error.orig):
+            raise
+        raise StorageError(f"The database is in use by something else: {_first_line(error.orig)}.") from None
 
 
 def _parse(url: str) -> URL:
@@ -231,6 +275,8 @@ def _postgres_engine(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def _configure(connection: Any, _: object) -> None:
+        # A plan that was prepared while a table was small scans it whole once it is large.
+        connection.prepare_threshold = None
         # Compiling a query takes longer than any of ours runs.
         connection.execute("SET TIME ZONE 'UTC'; SET jit = off")
         connection.commit()
@@ -257,12 +303,6 @@ def _sqlite_engine(url: URL) -> Engine:
         )
 
     return engine
-
-
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
 
 
 def _postgres_fault(error: BaseException) -> type[StorageError] | None:

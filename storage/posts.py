@@ -1,30 +1,116 @@
-"""A post's key, and a post as the workers hold it once it has a row."""
+"""Rows of `posts`: their keys, adding them, and writing and reading their labels."""
 
+from collections.abc import Collection, Sequence
+from datetime import datetime
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
-from msgspec import Struct
-from sqlalchemy import Row
+from sqlalchemy import Column, Connection, Row, select
 
 from ..core.assessment import Assessment, Dialect
-from ..core.post import Post
+from ..core.post import Post, now
+from . import bulk
+from .database import lock
+from .schema import pending, posts, tombstones, versions
+
+Verdict = Assessment | float
+"""What the screen says of a post: settled, or pending with this score."""
+
+CONTENT = ("id", "text", "author", "url", "created_at", "lat", "lon", "media")
+LABELS = (
+    *("assessed_at", "detected_lang", "urgent", "urgency", "level", "needs", "votes", "cues", "model"),
+    *(f"dialect_{name}" for name in ("country", "province", "region", "confidence", "standard", "show")),
+)
+_COLUMNS = (
+    "key",
+    "original_key",
+    "source",
+    "scope",
+    "repost_of",
+    "direct",
+    "received_at",
+    *CONTENT,
+    "lang",
+    *LABELS,
+)
+_UNLABELLED = (None,) * len(LABELS)
+_NO_DIALECT = (None,) * 6
 
 
-class StoredPost(Struct, frozen=True, gc=False):
+class Added(NamedTuple):
     pk: int
-    key: bytes
-    original_key: bytes | None
-    """The key of the post that this one passes on."""
-    post: Post
-    assessment: Assessment
-    again: bool = False
-    """It had been assessed before: it was edited, or marked pending again."""
+    received_at: datetime
+    verdict: Verdict
 
 
 def post_key(source: str, scope: str, id: str) -> bytes:
-    """Of one size whatever the id, so that the index stays small and a tombstone names nobody."""
+    """Of one size whatever the id, so that the index stays small and a tombstone holds no id."""
     spelt = f"{len(source)}:{source}{len(scope)}:{scope}{id}"
     return blake2b(spelt.encode(errors="surrogatepass"), digest_size=16).digest()
+
+
+def original_key(post: Post) -> bytes | None:
+    return post_key(post.source, post.scope, post.repost_of) if post.repost_of else None
+
+
+def hold(connection: Connection) -> None:
+    """Writers of posts take turns, so that none misses another's post or tombstone. Take this lock first."""
+    lock(connection, "posts")
+
+
+def present(connection: Connection, column: Column[bytes], keys: Collection[bytes]) -> set[bytes]:
+    """Those of `keys` that `column` holds."""
+    return (
+        set(connection.scalars(select(column).where(bulk.among(connection, column, keys)))) if keys else set()
+    )
+
+
+def add(connection: Connection, screened: Sequence[tuple[Post, Verdict]]) -> list[Added]:
+    """Store the posts that are new, are not deleted and do not pass on a deleted one. Gives those."""
+    offered: dict[bytes, tuple[Post, Verdict]] = {}
+    for pair in screened:
+        offered.setdefault(post_key(pair[0].source, pair[0].scope, pair[0].id), pair)
+    moment = now()
+    rows = [_row(key, post, verdict, moment) for key, (post, verdict) in offered.items()]
+
+    hold(connection)
+    deleted = present(connection, tombstones.c.key, [*offered, *{row[1] for row in rows if row[1]}])
+    known = deleted | present(connection, versions.c.key, offered)
+    if known:
+        rows = [row for row in rows if row[0] not in known and row[1] not in deleted]
+    added = []
+    for pk, key in bulk.append_new(connection, posts, _COLUMNS, rows):
+        post, verdict = offered[key]
+        added.append(Added(pk, post.received_at, verdict))
+    waiting = [(pk, verdict, moment) for pk, _, verdict in added if not isinstance(verdict, Assessment)]
+    bulk.append(connection, pending, ("post_pk", "score", "queued_at"), waiting)
+    return added
+
+
+def content(post: Post) -> tuple[Any, ...]:
+    """The values of `CONTENT`."""
+    return post.id, post.text, post.author, post.url, post.created_at, post.lat, post.lon, post.media or None
+
+
+def labels(said: Assessment, moment: datetime) -> tuple[Any, ...]:
+    """The values of `LABELS`."""
+    dialect = said.dialect
+    return (
+        *(moment, said.lang, said.urgent, said.urgency, said.level, said.needs, said.votes),
+        *(said.cues or None, said.model),
+        *(
+            (
+                dialect.country,
+                dialect.province,
+                dialect.region,
+                dialect.confidence,
+                dialect.standard,
+                dialect.show,
+            )
+            if dialect
+            else _NO_DIALECT
+        ),
+    )
 
 
 def post_of(row: Row[Any]) -> Post:
@@ -68,3 +154,10 @@ def assessment_of(row: Row[Any]) -> Assessment:
         model=row.model,
         cues=tuple(row.cues or ()),
     )
+
+
+def _row(key: bytes, post: Post, verdict: Verdict, moment: datetime) -> tuple[Any, ...]:
+    identity = key, original_key(post), post.source, post.scope, post.repost_of, post.direct, post.received_at
+    if isinstance(verdict, Assessment):
+        return *identity, *content(post), post.lang or verdict.lang, *labels(verdict, moment)
+    return *identity, *content(post), post.lang or None, *_UNLABELLED

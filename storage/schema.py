@@ -48,7 +48,7 @@ class UtcTime(TypeDecorator[datetime]):
 
 
 class Names(TypeDecorator[tuple[str, ...]]):
-    """A tuple of names with commas between, so that `column.contains("rescue")` filters on either database."""
+    """A tuple of names with commas between, which `column.contains("rescue")` can filter."""
 
     impl = Text
     cache_ok = True
@@ -141,7 +141,7 @@ pending = Table(
     Column("lease", BigInteger),
     Column("leased_until", UtcTime),
     Column("attempts", Integer, nullable=False, server_default="0"),
-    Index("pending_score", "score"),
+    Index("pending_score", "score", "post_pk"),
     Index("pending_queued", "queued_at"),
 )
 
@@ -171,7 +171,11 @@ dead_letters = Table(
     Column("reason", Text, nullable=False),
     Column("size", BigInteger, nullable=False),
     Column("payload", LargeBinary, nullable=False),
+    Column("key", LargeBinary),  # as in `posts`, if the payload tells: a deletion finds it by these
+    Column("original_key", LargeBinary),
     Index("dead_letters_digest", "digest", unique=True),
+    Index("dead_letters_key", "key"),
+    Index("dead_letters_original", "original_key"),
     sqlite_autoincrement=True,
 )
 

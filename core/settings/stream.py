@@ -51,7 +51,7 @@ class WorkerSettings(Section):
         le=36_500,
         description="Days from receipt until a post is removed, unless its incident is open.",
     )
-    batch_records: int = Field(500, ge=1, description="Step 1 takes at most this many records at a time.")
+    batch_records: int = Field(200, ge=1, description="Step 1 takes at most this many records at a time.")
     batch_seconds: float = Field(0.05, gt=0, description="How long step 1 waits to fill a batch.")
     lease_seconds: float = Field(
         30, ge=1, description="How long the posts that a dead worker was assessing wait for another."

@@ -72,7 +72,7 @@ def upgrade() -> None:
         sa.Column("leased_until", TIME),
         sa.Column("attempts", sa.Integer, nullable=False, server_default="0"),
     )
-    op.create_index("pending_score", "pending", ["score"])
+    op.create_index("pending_score", "pending", ["score", "post_pk"])
     op.create_index("pending_queued", "pending", ["queued_at"])
 
     op.create_table(
@@ -97,9 +97,13 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text, nullable=False),
         sa.Column("size", sa.BigInteger, nullable=False),
         sa.Column("payload", sa.LargeBinary, nullable=False),
+        sa.Column("key", sa.LargeBinary),
+        sa.Column("original_key", sa.LargeBinary),
         sqlite_autoincrement=True,
     )
     op.create_index("dead_letters_digest", "dead_letters", ["digest"], unique=True)
+    op.create_index("dead_letters_key", "dead_letters", ["key"])
+    op.create_index("dead_letters_original", "dead_letters", ["original_key"])
 
     op.create_table(
         "workers",

@@ -1,0 +1,42 @@
+"""The runner with no Kafka: sources hand their posts straight to step 1."""
+
+import threading
+import time
+from collections.abc import Sequence
+
+from ..core import record
+from ..core.assessment import Assessor
+from ..core.post import Message
+from ..core.settings import Settings
+from ..storage.database import Database
+from .filing import Filing
+from .steps import Steps
+
+
+class EmbeddedInbox:
+    """The messages take the form of records here too, so both runners accept and refuse the very same."""
+
+    def __init__(self, steps: Steps) -> None:
+        self._steps = steps
+        self._turn = threading.Lock()
+        self._began: float | None = None
+
+    def put(self, messages: Sequence[Message]) -> None:
+        with self._turn:
+            self._began = time.monotonic()
+            try:
+                self._steps.store((packed, "inbox") for packed in record.pack(messages))
+            finally:
+                self._began = None
+
+    def busy_seconds(self) -> float:
+        began = self._began
+        return time.monotonic() - began if began else 0
+
+
+def drain(database: Database, settings: Settings, model: Assessor, messages: Sequence[Message] = ()) -> None:
+    """Run `messages`, and whatever is pending, through both steps on this thread."""
+    steps = Steps(Filing(database, settings, threading.Event()), lambda: model)
+    EmbeddedInbox(steps).put(messages)
+    while steps.rank() + steps.assess():
+        pass
