@@ -1,0 +1,1 @@
+"""Where posts come from: one module a source, behind `source.Source`."""
