@@ -22,11 +22,12 @@ PUBLISH_ERRORS = Counter("tocsin_publish_errors", "Sends to Kafka that failed an
 POSTS_STORED = Counter("tocsin_posts_stored", "New posts that step 1 stored.")
 POSTS_ASSESSED = Counter("tocsin_posts_assessed", "Posts assessed, by step and level.", ["step", "level"])
 DEAD_LETTERS = Counter("tocsin_dead_letters", "Records and posts put aside as unreadable.")
+DEAD_LETTERS_KEPT = Gauge("tocsin_dead_letters_kept", "Dead letters that wait to be replayed or dropped.")
 STEP_SECONDS = Histogram(
     "tocsin_step_seconds", "How long a step took over a batch.", ["step"], buckets=_SECONDS
 )
 LATENCY = Histogram("tocsin_latency_seconds", "From a post's receipt to its assessment.", buckets=_SECONDS)
-KAFKA_LAG = Gauge("tocsin_kafka_lag_records", "Records not yet stored, in this worker's partitions.")
+KAFKA_LAG = Gauge("tocsin_kafka_lag_records", "Records in the topic that no worker has stored yet.")
 KAFKA_LAG_AGE = Gauge("tocsin_kafka_lag_seconds", "The age of the record last read, while more are waiting.")
 PENDING = Gauge("tocsin_pending_posts", "Stored posts that wait for step 2.")
 PENDING_AGE = Gauge("tocsin_pending_oldest_seconds", "How long the oldest pending post has waited.")
