@@ -1,0 +1,1 @@
+"""The urgency ensemble: any member's vote flags a post (Kayi et al. 2020)."""

@@ -1,0 +1,38 @@
+"""From the members' odds to the flag, the score, the level and the needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.assessment import URGENT_LEVEL
+from .outputs import Floats, need_odds, odds_from, sigmoid
+from .spec import UrgencySpec
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """A row for each text."""
+
+    votes: NDArray[np.bool_]
+    """A column for each of the spec's voters."""
+    urgency: Floats
+    levels: NDArray[np.int64]
+    needs: NDArray[np.bool_]
+
+    @property
+    def urgent(self) -> NDArray[np.bool_]:
+        return self.levels >= URGENT_LEVEL
+
+
+def decide(spec: UrgencySpec, outputs: Floats, odds: Floats, shift: float = 0) -> Verdicts:
+    """`outputs` are the encoder's, `odds` has a column for each voter, and `shift` lowers every line."""
+    votes = odds + shift >= np.array([voter.line for voter in spec.voters])
+    urgency = sigmoid(odds @ np.array([voter.weight for voter in spec.voters]) + spec.bias)
+    extreme = odds_from(outputs, 3, URGENT_LEVEL) + shift >= spec.extreme
+    warning = odds_from(outputs, 1) + shift >= spec.warning
+    levels = np.where(votes.any(1), URGENT_LEVEL + extreme, warning)
+    margins = need_odds(outputs) - np.array(spec.needs)
+    # Every post above level 0 has a need, if only "other".
+    needs = (margins >= np.minimum(margins.max(1, keepdims=True), 0)) & (levels > 0)[:, None]
+    return Verdicts(votes, urgency, levels, needs)

@@ -1,0 +1,42 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from tocsin.models.memo import Memo
+from tocsin.models.urgency.outputs import WIDTH
+from tocsin.models.urgency.spec import UrgencySpec, Voter
+from tocsin.models.urgency.vote import decide
+
+VOTERS = (
+    Voter(name="a", kind="lexical", line=3, weight=0.2),
+    Voter(name="b", kind="encoder", line=-1, weight=0.8),
+)
+SPEC = UrgencySpec(voters=VOTERS, bias=0, warning=0, extreme=0, needs=(0,) * 8)
+ODDS = st.floats(-200, 200, width=32)
+
+
+@given(
+    arrays(np.float32, (5, WIDTH), elements=ODDS), arrays(np.float32, (5, 2), elements=ODDS), st.floats(0, 2)
+)
+def test_any_vote_flags_and_sensitivity_only_raises_levels(outputs, odds, shift):
+    verdicts = decide(SPEC, outputs, odds)
+    assert ((verdicts.levels >= 2) == ((odds[:, 0] >= 3) | (odds[:, 1] >= -1))).all()
+    assert (verdicts.needs.any(1) == (verdicts.levels > 0)).all()
+    assert ((verdicts.urgency >= 0) & (verdicts.urgency <= 1)).all()
+    keener = decide(SPEC, outputs, odds, shift)
+    assert (keener.levels >= verdicts.levels).all()
+    assert (keener.urgency == verdicts.urgency).all()
+
+
+def test_a_text_is_worked_out_once_and_old_ones_are_forgotten():
+    memo, asked = Memo(size=3), []
+
+    def answer(keys):
+        return memo.answer(keys, lambda new: [asked.append(keys[i]) or keys[i].upper() for i in new])
+
+    assert answer(["a", "b", "a"]) + answer(["b", "c"]) == ["A", "B", "A", "B", "C"]
+    assert asked == ["a", "b", "c"]
+    answer(list("def"))
+    answer(["a"])
+    assert asked[-1] == "a"
