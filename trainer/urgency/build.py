@@ -1,0 +1,153 @@
+"""Building the urgency part of a bundle from a recipe."""
+
+import logging
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ...core.assessment import NEEDS, URGENT_LEVEL
+from ...core.errors import InputError
+from ...core.language import detect
+from ...models.bundle import SHIPPED, seal, verify, write_json
+from ...models.encoder.engine import Encoders
+from ...models.urgency import cleaning
+from ...models.urgency.ensemble import as_bytes
+from ...models.urgency.lexical import Lexical
+from ...models.urgency.members import load_member
+from ...models.urgency.outputs import odds_from
+from ...models.urgency.reader import linear, load_linear
+from ...models.urgency.spec import (
+    CLEANING_FILE,
+    HEADS_FILE,
+    PROJECTION_FILE,
+    SPEC_FILE,
+    UrgencySpec,
+    Voter,
+)
+from ..finetune import Tuned, measured
+from .adapt import Adapted, adapt
+from .folds import Folds, check_enough, split
+from .heads import factor, fit_head, save_linear
+from .labels import Example, Targets, written_examples
+from .lexical import fit_lexical
+from .lines import draw_lines, importance
+from .memory import FOLDS, Memory
+from .paper.member import train_member
+from .recipe import EncoderRecipe, LexicalRecipe, Recipe
+from .shortcuts import fit_shortcuts
+from .survey import survey
+
+log = logging.getLogger(__name__)
+
+
+def _folds(recipe: Recipe, examples: Sequence[Example]) -> Folds:
+    check_enough(examples)
+    folds = split([*examples, *(written_examples() if recipe.written else ())], recipe.reference_events)
+    choose = random.Random(0)
+    training = [
+        e for e in folds.training if not e.written or recipe.written == 1 or choose.random() < recipe.written
+    ]
+    if len({e.urgent for e in folds.calibration}) < 2 or len({e.urgent for e in training}) < 2:
+        raise InputError("Too few rows: the eighth that is kept to set the thresholds has only one class.")
+    return Folds(training, folds.calibration, folds.reference)
+
+
+def _shipped() -> Adapted:
+    part = SHIPPED / "urgency"
+    verify(part)
+    projection, heads = load_linear(part / PROJECTION_FILE), load_linear(part / HEADS_FILE)
+    return Adapted(
+        Tuned.load(part / "encoder"),
+        (heads.weight @ projection.weight).detach(),
+        heads(projection.bias).detach(),
+    )
+
+
+def build(
+    recipe: Recipe,
+    examples: Sequence[Example],
+    unlabelled: Sequence[str],
+    part: Path,
+    encoders: Encoders,
+    cache: Path,
+) -> None:
+    """Write a sealed part into the empty folder `part`. The slow stages are kept in `cache`."""
+    folds = _folds(recipe, examples)
+    labelled = [*folds.training, *folds.calibration, *folds.reference]
+    training, calibration, reference = np.split(
+        np.arange(len(labelled)), np.cumsum([len(folds.training), len(folds.calibration)])
+    )
+    log.info(
+        "%d examples to train on, %d to set thresholds, %d for reference",
+        *map(len, (training, calibration, reference)),
+    )
+    targets, weights = Targets.of(labelled), importance(labelled)
+    cleaned = [cleaning.clean(example.text) for example in labelled]
+    depths = [depth for depth in recipe.exits if depth]
+
+    adapted = _shipped() if recipe.start == "shipped" else None
+    spec = adapted.tuned.spec if adapted else recipe.encoder
+    if recipe.tuning:
+        adapted = adapt(encoders, spec, recipe.tuning, folds.training, depths, cache, adapted)
+    (adapted.tuned if adapted else measured(encoders, spec, {}, cleaned)).save(part / "encoder")
+    encoder = encoders.open(part / "encoder")
+
+    others: list[str] = []
+    if recipe.exits:
+        others = sorted(set(map(cleaning.clean, unlabelled)).difference(cleaned))
+        others = random.Random(0).sample(others, len(others))[: recipe.unlabelled]
+    texts = [*(example.text for example in labelled), *others]
+    seal(part)
+    surveyed = survey(
+        encoder, cleaned + others, [*depths, encoder.depth], cache / f"survey-{verify(part).digest()}"
+    )
+    pooled = surveyed.pooled[encoder.depth].float()
+    head = linear(adapted.weight, adapted.bias) if adapted else fit_head(pooled[training], targets[training])
+    projection, heads = factor(head, pooled)
+    save_linear(part / PROJECTION_FILE, projection)
+    save_linear(part / HEADS_FILE, heads)
+    write_json(part / CLEANING_FILE, cleaning.VERSION)
+    outputs = head(pooled).numpy()
+
+    columns = []
+    for member in recipe.members:
+        log.info("Member: %s", member.name)
+        folder = part / "members" / member.name
+        if isinstance(member, EncoderRecipe):
+            columns.append(odds_from(outputs, URGENT_LEVEL))
+        elif isinstance(member, LexicalRecipe):
+            fit_lexical(surveyed.tokens.take(training), targets.urgent, folder)
+            columns.append(Lexical.load(folder).logits(surveyed.tokens))
+        else:
+            train_member(member, folds.training, unlabelled, folder, encoders, cache)
+            columns.append(load_member(folder, encoders).logits(texts))
+    odds = np.stack(columns, 1)
+    voters = tuple(
+        Voter(name=m.name, kind=str(m.__struct_config__.tag), line=0, weight=0) for m in recipe.members
+    )
+    urgency = UrgencySpec(voters=voters, bias=0, warning=0, extreme=0, needs=(0,) * len(NEEDS))
+    urgency = draw_lines(
+        urgency,
+        outputs[calibration],
+        odds[calibration],
+        targets[calibration],
+        weights[calibration],
+        recipe.recall_weight,
+    )
+
+    languages = np.array([detect(text) for text in cleaned + others])
+    if recipe.exits:
+        # The held-out examples, and a fifth of the unlabelled posts, show where each exit is safe.
+        held_out = np.arange(len(texts)) >= len(training)
+        held_out[len(labelled) :] = np.arange(len(others)) % 5 == 0
+        urgency = fit_shortcuts(
+            urgency, recipe.exits, encoder, surveyed, outputs, odds, languages, held_out, part
+        )
+    features = as_bytes(projection(pooled[: len(labelled)]).numpy())
+    for fold, rows in zip(FOLDS, (training, calibration, reference), strict=True):
+        codes = [labelled[row].lang or languages[row] for row in rows]
+        Memory(features[rows], odds[rows], targets[rows], weights[rows], codes).save(part, fold)
+    write_json(part / SPEC_FILE, urgency)
+    seal(part)

@@ -1,0 +1,81 @@
+"""Drawing the ensemble's lines, and calibrating its score, on examples that no member trained on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import structs
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+
+from ...core.assessment import URGENT_LEVEL
+from ...models.urgency.outputs import Floats, need_odds, odds_from, sigmoid
+from ...models.urgency.spec import UrgencySpec
+from .labels import Example, Targets
+
+Truth = NDArray[np.bool_]
+
+# Rows picked as likely urgent, or written to order, are far from real traffic, and count for less.
+_UNTYPICAL = 0.25
+# Votes are blurred over this much log odds while a line is sought, so that no one example decides it.
+_BLUR = 0.4
+_CANDIDATES = np.arange(-6, 8.01, 0.1, dtype=np.float32)
+
+
+def importance(examples: Sequence[Example]) -> Floats:
+    return np.array([1 if example.typical else _UNTYPICAL for example in examples], np.float32)
+
+
+def _blurred(odds: Floats, line: Floats | float) -> Floats:
+    return sigmoid((odds - line) / np.float32(_BLUR))
+
+
+def best_line(
+    odds: Floats, truth: Truth, weights: Floats, beta: float, others: Floats | float = 0, most: float = 8
+) -> float:
+    """The line of the best F-score, for a vote joined by "or" to `others`; even odds if rows are few."""
+    if min(truth.sum(), (~truth).sum()) < 5:
+        return 0
+    lines = _CANDIDATES[: max(1, int(_CANDIDATES.searchsorted(most, "right")))]
+    flagged = 1 - (1 - _blurred(odds, lines[:, None])) * (1 - others)
+    scores = flagged @ (weights * truth) / (beta**2 * weights[truth].sum() + flagged @ weights)
+    return round(float(lines[scores.argmax()]), 1)
+
+
+def _vote_lines(odds: Floats, truth: Truth, weights: Floats, beta: float) -> list[float]:
+    """An any-positive vote is worse than its best member unless the others speak only when they are sure.
+
+    So each line is set in turn against the rest, until they settle. A member always keeps its surest quarter.
+    """
+    most = np.quantile(odds[truth], 0.75, axis=0)
+    alone = [np.corrcoef(sigmoid(column), truth)[0, 1] for column in odds.T]
+    lines = np.full(odds.shape[1], np.inf, np.float32)
+    for _ in range(3):
+        for voter in np.argsort(alone)[::-1]:
+            others = 1 - np.delete(1 - _blurred(odds, lines), voter, 1).prod(1)
+            lines[voter] = best_line(odds[:, voter], truth, weights, beta, others, most[voter])
+    return [round(line, 1) for line in lines.tolist()]
+
+
+def draw_lines(
+    spec: UrgencySpec, outputs: Floats, odds: Floats, targets: Targets, weights: Floats, recall_weight: float
+) -> UrgencySpec:
+    """`spec`, with the lines and the calibration that these examples call for."""
+    urgent, level = targets.urgent, targets.level
+    lines = _vote_lines(odds, urgent, weights, recall_weight) if recall_weight else [0.0] * odds.shape[1]
+    stack = LogisticRegression().fit(odds, urgent, sample_weight=weights)
+    calm, dire = (level == 0) | (level == 1), level >= URGENT_LEVEL
+    needs = []
+    for column, truth in zip(need_odds(outputs).T, targets.needs.T, strict=True):
+        asked = (truth >= 0) & ~targets.levels[:, 0]
+        needs.append(best_line(column[asked], truth[asked] == 1, weights[asked], 1))
+    return structs.replace(
+        spec,
+        voters=tuple(
+            structs.replace(voter, line=line, weight=float(weight))
+            for voter, line, weight in zip(spec.voters, lines, stack.coef_[0], strict=True)
+        ),
+        bias=float(stack.intercept_[0]),
+        warning=best_line(odds_from(outputs[calm], 1), level[calm] == 1, weights[calm], 1),
+        extreme=best_line(odds_from(outputs[dire], 3, URGENT_LEVEL), level[dire] == 3, weights[dire], 1.5),
+        needs=tuple(needs),
+    )
