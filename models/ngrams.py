@@ -35,6 +35,8 @@ class Ngrams(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Words and characters each hash into `2**bits` buckets of their own."""
     across: bool = False
     """Whether a character n-gram may reach from one word into the next."""
+    raw: bool = False
+    """Give plain counts in place of TF-IDF."""
 
 
 def _stir(hashes: _Hashes) -> _Hashes:
@@ -110,6 +112,9 @@ class Rows(NamedTuple):
                 product[row] = self.values[start:stop] @ weights.take(self.columns[start:stop], axis=0)
         return product
 
+    def sums(self) -> Floats:
+        return self.dot(np.broadcast_to(np.float32(1), self.width))
+
     def matrix(self) -> Any:
         """As a SciPy CSR matrix, for training."""
         from scipy.sparse import csr_matrix
@@ -160,9 +165,11 @@ class TfIdf:
         columns = self.column_of[bucket]
         kept = np.flatnonzero(columns >= 0)
         text, columns = text[kept], columns[kept]
-        values = (1 + np.log(counts[kept], dtype=np.float32)) * self.idf[columns]
-        block = 2 * text + (bucket[kept] >> self.ngrams.bits)
-        values /= np.sqrt(np.bincount(block, values * values), dtype=np.float32)[block]
+        values = counts[kept].astype(np.float32)
+        if not self.ngrams.raw:
+            values = (1 + np.log(values)) * self.idf[columns]
+            block = 2 * text + (bucket[kept] >> self.ngrams.bits)
+            values /= np.sqrt(np.bincount(block, values * values), dtype=np.float32)[block]
         return np.bincount(text, minlength=len(texts)), columns, values
 
     def contributions(self, texts: Sequence[str], weights: NDArray[Any]) -> list[Floats]:

@@ -1,0 +1,1 @@
+"""Training and judging dialect models, after Gaanoun and Benelallam (2020)."""
