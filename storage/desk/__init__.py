@@ -1,0 +1,1 @@
+"""Incidents, and everything that an operator reads or does."""
