@@ -40,8 +40,8 @@ has_gpu() {
 # PyPI's torch for Linux brings 3 GB of CUDA. A mirror that pip is set up for may have the CPU build.
 install_cpu_torch() {
     echo "No NVIDIA GPU here, so installing PyTorch's CPU build." >&2
-    "$python" -m pip install -q --no-compile --no-deps --retries 1 "$torch" 2>/dev/null ||
-        "$python" -m pip install --no-compile --no-deps --retries 2 --timeout 15 \
+    "$python" -m pip install -q --no-deps --retries 1 "$torch" 2>/dev/null ||
+        "$python" -m pip install --no-deps --retries 2 --timeout 15 \
             --index-url https://download.pytorch.org/whl/cpu "$torch" ||
         fail "Cannot get $torch for $("$python" --version) from download.pytorch.org. Check the connection," \
             "or set PIP_FIND_LINKS to a folder with that wheel. TORCH=VERSION takes another release."
@@ -61,6 +61,5 @@ done
 if [ "$(uname)" = Linux ] && ! has_gpu && ! "$python" -m pip show -q torch 2>/dev/null; then
     install_cpu_torch
 fi
-# Python compiles what it imports. To compile all of torch beforehand would double the wait.
-"$python" -m pip install --no-compile "$@" || fail "The install failed. Run it again to go on from here."
+"$python" -m pip install "$@" || fail "The install failed. Run it again to go on from here."
 touch "$stamp"
