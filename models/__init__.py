@@ -10,11 +10,12 @@ if TYPE_CHECKING:
 def load(settings: "Settings | None" = None) -> "Model":
     """The serving model, as the settings have it; by default, those that the `tocsin` command would read.
 
+    That is the trainer's latest, if a worker, the trainer or `tocsin models` has put it in the data folder.
     The first call on a machine downloads the encoder. Raises `ModelError` if the bundle is damaged.
     """
     from ..core.settings import load_settings
-    from .bundle import open_bundle
     from .model import Model  # imports torch, which takes a second
+    from .promoted import Shelf
 
     settings = settings or load_settings()
-    return Model(open_bundle(settings.model.bundle), settings.model)
+    return Model(Shelf(settings).serving(), settings.model)
