@@ -13,7 +13,7 @@ _MAX_CHARACTERS = 4_000_000
 
 
 class Buffer(Generic[T]):
-    """For one thread that adds and one that takes. It holds one batch, and then the first must wait."""
+    """Any thread may add, and one takes. It holds one batch, and then those that add must wait."""
 
     def __init__(self, size: int, linger: float = 0.02) -> None:
         self._size, self._linger = size, linger

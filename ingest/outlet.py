@@ -3,12 +3,16 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from ..core import metrics
+from ..core.errors import TocsinError
 from ..core.handover import Inbox, Stopped
 from ..core.post import Deletion, Edit, Message, Post, now
+from ..core.service import describe
 from ..core.source_state import Heartbeat, SourceState, Status
 from .buffer import Buffer
 
@@ -16,6 +20,7 @@ log = logging.getLogger(__name__)
 
 BATCH = 2000
 _REPORTS_IN_FULL = 100
+_AFTER_A_FAILED_CHORE = 30
 
 
 class Position(NamedTuple):
@@ -36,24 +41,38 @@ class IfTaken(NamedTuple):
 class Taken(NamedTuple):
     """A post whose id is remembered, because its source will tell of every deletion, ours or not."""
 
-    message: Post | Edit
+    source: str
+    id: str
+    message: Message
 
 
 Item = Message | Position | IfTaken | Taken
 
 
+def explain(error: Exception) -> str:
+    """Only our own errors' messages are known to hold no post and no secret."""
+    return str(error) if isinstance(error, TocsinError) else f"A fault in Tocsin: {describe(error)}."
+
+
 class Outlet:
-    """The source's thread calls all but `deliver` and `heartbeat`."""
+    """A source may call it from any thread. `deliver`, `healthy` and `heartbeat` are for whoever runs it."""
 
     def __init__(self, name: str, inbox: Inbox, state: SourceState, stop: threading.Event) -> None:
-        self.name, self.state, self.stop, self.inbox = name, state, stop, inbox
+        self.name, self.state, self.stop, self._inbox = name, state, stop, inbox
         self.status: Status = "starting"
-        self.detail = ""
+        self.detail = self.about = self._said = ""
+        """What is wrong, and what the source is doing when nothing is."""
         self.posts = self.rejected = self.flawed = 0
         self.done: float | None = None
         """How much of a file has been read, from 0 to 1, where that is known."""
+        self._ended = False
         self.heard_at: float | None = None
         self.buffer: Buffer[Item | threading.Event] = Buffer(BATCH)
+
+    @property
+    def destination(self) -> str:
+        """Which topic the posts go to, or nothing if they go to the database that holds the positions."""
+        return str(getattr(self._inbox, "destination", ""))
 
     def give(self, item: Item, characters: int = 1000) -> None:
         """Blocks while the inbox is behind. Raises `Stopped` at shutdown."""
@@ -68,23 +87,43 @@ class Outlet:
 
     def pause(self, seconds: float) -> None:
         """Sleep. Raises `Stopped` at shutdown."""
-        if self.stop.wait(seconds):
+        if self.stop.wait(seconds) or self._ended:
             raise Stopped("Stopped.")
 
     def heard(self) -> None:
         """The source gave a sign of life."""
         self.heard_at = time.time()
-        if self.status != "live":
+        if self.status != "live" and not self._ended:
             if self.status != "starting":
                 log.info("%s: back.", self.name)
-            self.status, self.detail = "live", ""
+            self.status, self.detail, self._said = "live", "", ""
 
-    def trouble(self, status: Status, detail: str) -> None:
-        if status == "retrying":
+    def trouble(self, status: Status | None, detail: str) -> None:
+        """None is for a failure beside the source's main work, which goes on."""
+        if status != "paused":
             metrics.SOURCE_ERRORS.labels(self.name).inc()
-        if (status, detail) != (self.status, self.detail):
+        if detail != self._said:
+            self._said = detail
             log.warning("%s: %s", self.name, detail)
-        self.status, self.detail = status, detail
+        if status and not self._ended:
+            self.status, self.detail = status, detail
+
+    def repeat(self, seconds: float, chore: Callable[[], None]) -> None:
+        """Do `chore` again and again in a thread of its own, for as long as the source runs."""
+
+        def run() -> None:
+            with suppress(Stopped):
+                while True:
+                    try:
+                        chore()
+                    except Stopped:
+                        return
+                    except Exception as error:
+                        self.trouble(None, explain(error))
+                        self.pause(_AFTER_A_FAILED_CHORE)
+                    self.pause(seconds)
+
+        threading.Thread(target=run, daemon=True).start()
 
     def reject(self, reason: str) -> None:
         """A row or frame is left out."""
@@ -113,7 +152,7 @@ class Outlet:
             name=self.name,
             live=live,
             status=self.status,
-            detail=self.detail,
+            detail=self.detail or self.about,
             posts=self.posts,
             heard_at=heard_at,
             beat_at=now(),
@@ -121,7 +160,7 @@ class Outlet:
 
     def put(self, messages: list[Message]) -> None:
         """Hand over at once, from any thread, and return when the messages are durable."""
-        self.inbox.put(messages)
+        self._inbox.put(messages)
         self.posts += len(messages)
         metrics.SOURCE_POSTS.labels(self.name).inc(len(messages))
 
@@ -132,16 +171,16 @@ class Outlet:
                 self._deliver(batch)
                 self.pause(0)
         finally:
+            self._ended = True
             self.buffer.abandon()
 
     def _deliver(self, batch: list[Item | threading.Event]) -> None:
         messages = [item for item in batch if isinstance(item, Post | Edit | Deletion)]
         others = [item for item in batch if isinstance(item, tuple | threading.Event)]
-        if taken := [item.message for item in others if isinstance(item, Taken)]:
-            posts = [message.post if isinstance(message, Edit) else message for message in taken]
+        if taken := [item for item in others if isinstance(item, Taken)]:
             # Before the posts: a crash between the two must not leave a post whose deletion we would ignore.
-            self.state.remember(posts[0].source, {post.id for post in posts})
-            messages += taken
+            self.state.remember(taken[0].source, {item.id for item in taken})
+            messages += [item.message for item in taken]
         if doubtful := [item for item in others if isinstance(item, IfTaken)]:
             ours = self.state.taken(doubtful[0].source, {item.id for item in doubtful})
             messages += [item.message for item in doubtful if item.id in ours]

@@ -5,16 +5,17 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from ..core import metrics
-from ..core.errors import InputError, SourceError, TocsinError
+from ..core.errors import InputError, SourceError
 from ..core.handover import Inbox, Stopped
 from ..core.settings import Settings
 from ..core.source_state import BEAT_SECONDS, SourceState
 from .options import Options
-from .outlet import Outlet
+from .outlet import Outlet, explain
 from .source import Source
 
 log = logging.getLogger(__name__)
@@ -108,28 +109,31 @@ def _run(source: Source, outlet: Outlet, turns: threading.Semaphore, alone: bool
             outlet.status = "done"
         except Stopped:
             outlet.status = "stopped"
-        except TocsinError as error:
-            outlet.status, outlet.detail = "failed", str(error)
-            if not alone:
-                log.error("%s: %s", outlet.name, error)
         except Exception as error:
-            outlet.status, outlet.detail = "failed", f"A fault in Tocsin ({type(error).__name__})."
-            log.exception("%s failed.", outlet.name)
+            outlet.status, outlet.detail = "failed", explain(error)
+            if not alone:
+                log.error("%s: %s", outlet.name, outlet.detail)
+
+
+def _heard(outlet: Outlet, start: float) -> float:
+    return outlet.heard_at or start
 
 
 def _beat(pairs: list[tuple[Source, Outlet]], state: SourceState, ended: threading.Event) -> None:
     """Apart from the sources, which a database that is away must not hold up."""
     for source, outlet in pairs:
         if source.live:
-            gauge = metrics.SOURCE_LAST_HEARD.labels(outlet.name)
-            gauge.set_function(lambda outlet=outlet, start=time.time(): outlet.heard_at or start)  # type: ignore[misc]
+            metrics.SOURCE_LAST_HEARD.labels(outlet.name).set_function(partial(_heard, outlet, time.time()))
     written: dict[Outlet, tuple[str, float]] = {}
     with suppress(Stopped):
+        state.expire(0)
         while True:
             last = ended.wait(0.25)
             for source, outlet in pairs:
                 status, when = written.get(outlet, ("", 0))
-                if status != outlet.status or (status != "done" and time.time() - when > BEAT_SECONDS):
+                if status != outlet.status or (
+                    status not in ("done", "failed") and time.time() - when > BEAT_SECONDS
+                ):
                     written[outlet] = outlet.status, time.time()
                     state.beat(outlet.heartbeat(source.live))
             if last:

@@ -1,6 +1,5 @@
 """Times as people and programs write them. One that could mean two things is never guessed."""
 
-import logging
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -14,12 +13,11 @@ from ..core.errors import InputError
 from ..core.text import ascii_digits
 from .options import DateOrder
 
-log = logging.getLogger(__name__)
-
 _NUMERIC = re.compile(r"(?:[A-Za-z]{3,9},? )?(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})(?![\d:])\.?[,T ]*(.*)")
+_EXCEL = re.compile(r"(\d\d?)-([A-Za-z]{3})-(\d\d)\b")
 _NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d\d?)?")
 _TWITTER = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4})")
-_MONTHS = {name: at for at, name in enumerate(["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"], 1)}
+_MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"
 # dateutil reads GMT+3 as POSIX does, three hours west. People mean east.
 _GMT = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)")
 _SPREADSHEET_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
@@ -41,12 +39,12 @@ def instant(value: object) -> datetime | None:
 
 def _standard(text: str) -> datetime:
     if text[:1].isalpha() and (match := _TWITTER.fullmatch(text)):
-        text = f"{match[5]}-{_MONTHS.get(match[1], 0):02}-{match[2]}T{match[3]}{match[4]}"
+        text = f"{match[5]}-{_MONTHS.index(match[1]) // 4 + 1:02}-{match[2]}T{match[3]}{match[4]}"
     return datetime.fromisoformat(text)
 
 
 class Times:
-    """Reads the times of one file. `column` gives all its times again, to settle whether the day comes first."""
+    """Reads the times of one file. `column` gives them all again, to settle if the day comes first."""
 
     def __init__(
         self,
@@ -90,6 +88,8 @@ class Times:
             text = f"{self._day(match)} {match[5]}".strip()
             with suppress(ValueError):
                 return datetime.fromisoformat(text)
+        elif match := _EXCEL.match(text):
+            text = f"{match[1]} {match[2]} 20{match[3]}{text[match.end() :]}"
         elif not re.search(r"(?<![\d+-])(19|20)\d\d|[A-Za-z]-(19|20)\d\d", text):
             raise _Unclear("has no year of four digits" if re.search(r"\d", text) else _UNREADABLE)
         return _in_words(_GMT.sub("", text.partition(" (")[0]))

@@ -85,7 +85,8 @@ class SourceStore:
 
     def position(self, key: str) -> str | None:
         query = select(positions.c.position).where(positions.c.key == storable(key))
-        return self._read(lambda connection: connection.scalar(query))
+        position: str | None = self._read(lambda connection: connection.scalar(query))
+        return position
 
     def keep_position(self, key: str, position: str | None) -> None:
         if position is None:
@@ -109,7 +110,8 @@ class SourceStore:
         self._execute(delete(heartbeats).where(heartbeats.c.name == storable(name)))
 
     def keywords(self) -> list[str] | None:
-        return self._read(lambda connection: connection.scalar(select(keywords.c.words)))
+        words: list[str] | None = self._read(lambda connection: connection.scalar(select(keywords.c.words)))
+        return words
 
     def set_keywords(self, words: Sequence[str] | None, by: str = "") -> None:
         """None goes back to the settings' keywords."""
@@ -126,7 +128,9 @@ class SourceStore:
     def count_reads(self, source: str, day: date, more: int = 0) -> int:
         def count(connection: Connection) -> int:
             statement = insert(connection, reads).values(source=source, day=day, posts=more)
-            added = statement.on_conflict_do_update(["source", "day"], set_={"posts": reads.c.posts + more})
+            added = statement.on_conflict_do_update(
+                index_elements=["source", "day"], set_={"posts": reads.c.posts + more}
+            )
             return int(connection.execute(added.returning(reads.c.posts)).scalar_one())
 
         return self._write(count)

@@ -26,7 +26,8 @@ ID = _names(
 )
 TIME = _names(
     "created_at timestamp datetime created_time creation_time created posted_at published_at sent_at "
-    "received_at date_created date_sent date_received submission_time tweet_time created_utc timestamp_ms ts message_timestamp "
+    "received_at date_created date_sent date_received submission_time tweet_time created_utc "
+    "timestamp_ms ts message_timestamp "
     "date time posted published sent received fecha datum tarih tanggal дата التاريخ"
 )
 CLOCK = _names("time hour hora heure uhrzeit saat время الوقت")
@@ -52,7 +53,7 @@ _LONGEST_NAME = 200
 
 @lru_cache(maxsize=4096)
 def _fold(name: str) -> str:
-    return _DRESSING.sub("", unicodedata.normalize("NFKC", name).casefold())
+    return str(_DRESSING.sub("", unicodedata.normalize("NFKC", name).casefold()))
 
 
 def fold(name: str) -> str:

@@ -24,9 +24,10 @@ UNDECODED = "\udcff"
 LONG_LINE = "\udcfe"
 
 _CHUNK = 1 << 16
+_GZIP_SLACK = 1 << 20
 _ENDLESS = 32 * MAX_RECORD
 
-codecs.register_error("tocsin.mark", lambda error: (UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error("tocsin.mark", lambda error: (UNDECODED, error.end))
 
 
 class Replaced(Exception):
@@ -67,32 +68,31 @@ class Content:
             yield text
 
     def _raw(self) -> Iterator[bytes]:
-        last = b""
+        wait, last = self._wait if self.regular else None, b""
         try:
             while True:
+                # By content, because a file that is written anew may be longer than it was when we look.
+                if wait and os.pread(self.file.fileno(), len(last), self.file.tell() - len(last)) != last:
+                    raise Replaced
                 if chunk := self.file.read1(_CHUNK):
-                    last = (last + chunk[-1024:])[-1024:]
+                    last = (last + chunk)[-_CHUNK:]
                     yield chunk
-                elif self._wait and self.regular:
-                    self._await_more(self._wait, last)
-                else:
+                elif not wait:
                     return
+                elif self._rotated() and not self.file.peek(1):
+                    raise Replaced
+                else:
+                    wait()
         except OSError as error:
             raise InputError(f"It cannot be read: {error.strerror}.") from None
 
-    def _await_more(self, wait: Callable[[], None], last: bytes) -> None:
-        wait()
-        offset, descriptor = self.file.tell(), self.file.fileno()
-        # By content, because a file that is written anew may be longer than it was by the time we look.
-        if os.pread(descriptor, len(last), offset - len(last)) != last:
-            raise Replaced
+    def _rotated(self) -> bool:
+        """The writer of a log goes on with the old file until it has begun the new one."""
         try:
             named = Path(self._path).stat()
         except FileNotFoundError:
-            return
-        # The writer of a rotated log goes on with the old file until it has begun the new one.
-        if named.st_size and not os.path.samestat(named, self._stat) and not self.file.peek(1):
-            raise Replaced
+            return False
+        return named.st_size > 0 and not os.path.samestat(named, self._stat)
 
 
 def peek(
@@ -107,21 +107,21 @@ def peek(
 
 
 def _gunzip(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    inflater = None
+    inflater, slack = None, _GZIP_SLACK
     for chunk in chunks:
         while chunk := chunk if inflater else chunk.lstrip(b"\0"):
             inflater = inflater or zlib.decompressobj(wbits=31)
-            most = MAX_RATIO * len(chunk) + (1 << 20)
             try:
-                data = inflater.decompress(chunk, most)
+                data = inflater.decompress(chunk, slack + MAX_RATIO * len(chunk) + 1)
             except zlib.error:
                 raise InputError("Its gzip data is damaged. Copy or download it again.") from None
-            if len(data) == most:
+            used, chunk = len(chunk) - len(inflater.unused_data), inflater.unused_data
+            slack = min(slack + MAX_RATIO * used - len(data), _GZIP_SLACK)
+            if slack < 0:
                 raise InputError(
                     f"It unzips to more than {MAX_RATIO} times its size. If it is sound, unzip it first."
                 )
             yield from (data[start : start + _CHUNK] for start in range(0, len(data), _CHUNK))
-            chunk = inflater.unused_data
             if inflater.eof:
                 inflater = None
     if inflater:

@@ -8,7 +8,7 @@ from itertools import islice
 
 from ...core.errors import InputError
 from ..options import Options
-from .columns import TEXT, find_column
+from .columns import ID, TEXT, find_column
 from .content import LONG_LINE, MAX_RECORD, TOO_LONG, lines
 from .row import Row
 from .tables import HEAD_ROWS, Cells, Header, Record, find_header, table_rows
@@ -16,6 +16,7 @@ from .tables import HEAD_ROWS, Cells, Header, Record, find_header, table_rows
 _SEPARATORS = ",\t;|"
 _HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\r?$', re.IGNORECASE | re.MULTILINE)
 _MAX_LINES = 5000
+_LONE_NAMES = ("text", "full_text", "tweet_text", "message", "tweet")
 
 
 def plain_rows(texts: Iterable[str]) -> Iterator[Row]:
@@ -53,17 +54,19 @@ def delimited_rows(start: str, texts: Iterable[str], options: Options, is_table:
 
 
 def _heads_a_table(head: list[Cells], header: Header) -> bool:
-    """A line such as "Please, message, call" is no header."""
-    if header.usual > 1:
-        return True
+    """A line such as "Send your name, location, message" is no header."""
     names = head[header.at]
-    if not find_column(names, TEXT) and (header.width == 1 or header.at):
-        return False
+    above, below = ([row for row in rows if any(row)] for rows in (head[: header.at], head[header.at + 1 :]))
     if header.width == 1:
-        return not any(map(any, head[: header.at]))
-    below = [cells for cells in head[header.at + 1 :] if cells]
+        return not above and bool(find_column(names, _LONE_NAMES))
     spaced = any(name.startswith(" ") for name in names)
-    return all(len(cells) == len(names) for cells in below) and not spaced
+    if spaced and header.usual < header.width and not find_column(names, ID):
+        return False
+    has_text = find_column(names, TEXT)
+    if not above and has_text and header.usual > 1:
+        return True
+    even = sum(len(cells) == len(names) for cells in below) >= 0.8 * len(below)
+    return even and bool(has_text and below and len(above) <= 5 if above else has_text or below)
 
 
 def _even_width(head: list[Cells], separator: str) -> int:

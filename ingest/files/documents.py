@@ -25,6 +25,7 @@ _LISTS = (
 _WRAPPERS = ("data", "tweet", "post", "message", "properties", "fields")
 _LIST_START = re.compile(rf'"(?:{"|".join(_LISTS)})"\s*:\s*\[')
 _BETWEEN = re.compile(r"[\s,\ufeff\x1e]*")
+_VALUE_END = re.compile(r"[ \t]*([\r\n,\]]|$)")
 _decode = json.JSONDecoder(strict=False).raw_decode
 
 
@@ -43,7 +44,7 @@ class _Scanner:
         for part in self._texts:
             parts.append(part)
             wanted -= len(part)
-            if wanted < 0:
+            if wanted < 0 or part.endswith("}\n"):
                 break
         self.text, self.at = "".join(parts), 0
         return len(parts) > 1
@@ -81,12 +82,14 @@ class _Scanner:
             except ValueError:
                 return None, "it has a number of thousands of digits"
             else:
+                if type(value) is not dict and not _VALUE_END.match(self.text, end):
+                    return None, "it is not valid JSON (extra data)"
                 self.move(end)
                 return value, None
 
     def skip(self) -> None:
-        """Go to the next line that opens a record as deeply indented as this one."""
-        opening = re.compile(rf'\n[ \t]{{0,{len(self._indent)}}}(?=[{{\["])')
+        """Go to the next line that begins something, and is indented no deeper than this record."""
+        opening = re.compile(rf"\n[ \t]{{0,{len(self._indent)}}}(?=[^\s}}\]])")
         skipped = 0
         while not (found := opening.search(self.text, self.at)):
             skipped += len(self.text) - self.at
@@ -101,11 +104,12 @@ class _Scanner:
 def json_rows(texts: Iterable[str], options: Options) -> Iterator[Row]:
     scanner = _Scanner(texts)
     in_array = in_wrapper = False
+    opened = 0
     while character := scanner.next_character():
         if character == ("]" if in_array else "["):
             if in_wrapper:
                 return
-            in_array = not in_array
+            in_array, opened = not in_array, scanner.line
             scanner.move(scanner.at + 1)
             continue
         line = scanner.line
@@ -117,9 +121,9 @@ def json_rows(texts: Iterable[str], options: Options) -> Iterator[Row]:
             scanner.move(found.end())
         else:
             scanner.skip()
-            if in_array and scanner.line - line <= 1 and not scanner.next_character():
+            if in_array and (opened == line or in_wrapper):
                 fault += ", so nothing after it on that line is read"
-            in_array = in_array and bool(scanner.next_character())
+            in_array = in_array and opened != line and bool(scanner.next_character())
             yield Row(line, {}, fault)
     if in_array:
         yield Row(scanner.line, {}, "the file ends before its array does, so it may have been cut short")

@@ -82,6 +82,8 @@ class Posts:
                 raise InputError(reason[0].lower() + reason[1:-1])
             return tweet
         text, id = self._text(fields, layout), _first(fields, layout.id)
+        if not text and details:
+            self.flaws.append("its text is empty")
         if len(id) > MAX_ID:
             self.flaws.append(f"its id is longer than {MAX_ID} characters, and is replaced")
             id = ""

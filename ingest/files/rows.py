@@ -23,7 +23,7 @@ _UNREAD = {
     b"\xfd7zXZ": "compressed with xz. Unpack it first",
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
 }
-_JSON = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|\[\s*[\[{"]|\]\s*$|"[^"\n]*"\s*[,\]]|$))|[^\n]*\n\{"')
+_JSON = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|\[\s*[\[{"]|\]\s*$|"[^"\n]*"\s*[,\]]|$))')
 _CONTROLS = re.compile("[\0-\x08]")
 _MAX_WORKBOOK = 500_000_000
 _ENCODING = "Save the file as UTF-8, or name its encoding, as in --encoding windows-1252"
@@ -53,6 +53,8 @@ def content_rows(content: Content, path: str, options: Options) -> Generator[Row
         if magic.startswith(mark):
             raise InputError(f"It is {what}.")
     if magic.startswith(b"PK\x03\x04") or options.input_format == "xlsx":
+        if options.follow:
+            raise InputError("A workbook does not grow at its end, so --follow cannot be used with it.")
         yield from _workbook_rows(chunks, options)
         return
     start, texts = peek(content.text(chunks, options.encoding), "", _has_a_line)
@@ -62,12 +64,17 @@ def content_rows(content: Content, path: str, options: Options) -> Generator[Row
     form = options.input_format or _SUFFIXES.get(Path(path.lower().removesuffix(".gz")).suffix)
     if form == "lines":
         rows = plain_rows(texts)
-    elif form in ("json", "jsonl") or (not options.input_format and _JSON.match(start)):
+    elif form in ("json", "jsonl") or (not options.input_format and _is_json(start, form)):
         rows = json_rows(texts, options)
     else:
         rows = delimited_rows(start, texts, options, is_table=form is not None)
     for row in rows:
         yield _mended(row) if content.garbled else row
+
+
+def _is_json(start: str, form: str | None) -> bool:
+    """Most lines tell, if the first is a fragment, as after `tail -c`."""
+    return bool(_JSON.match(start)) or (not form and start.count('\n{"') * 2 > start.count("\n"))
 
 
 def _has_a_line(text: str) -> bool:

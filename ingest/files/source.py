@@ -49,7 +49,7 @@ class FileSource:
 
     def run(self, outlet: Outlet) -> None:
         # A new topic has none of the rows that went to the old one.
-        key = f"file {Path(self._path).resolve()} {getattr(outlet.inbox, 'destination', '')}"
+        key = f"file {Path(self._path).resolve()} {outlet.destination}"
         position = None if self._options.from_start else outlet.state.position(key)
         while True:
             try:

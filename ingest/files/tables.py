@@ -21,6 +21,7 @@ Cells = list[str]
 Record = tuple[int, Cells, str | None]
 """A line number, its cells, and what is doubtful about them."""
 
+_TOTALS = ("total", "totals", "grandtotal", "sum")
 _LETTER = regex.compile(r"\p{L}")
 # Three words, or a run of a script that is written without spaces.
 _PROSE = regex.compile(r"[\p{L}\p{M}]\W* \W*[\p{L}\p{M}]+\W* \W*\p{L}|[\p{Han}\p{Hiragana}\p{Thai}]{5}")
@@ -42,24 +43,27 @@ def find_header(head: Sequence[Cells], options: Options) -> Header | None:
     for at, cells in enumerate(head):
         filled = {column: cell for column, cell in enumerate(cells[:MAX_COLUMNS]) if cell.strip()}
         named = [column for column, cell in filled.items() if (fold(cell) or cell) in known]
-        if not named or (len(named) == 1 and not _lone_name_heads(head, at, named[0])):
+        # A usual name, such as "sms", may also be a value. A value comes again further down.
+        named = [c for c in named if not any(row != cells and row[c : c + 1] == [cells[c]] for row in head)]
+        if not named or (len(named) == 1 and not _lone_name_heads(head, at)):
             continue
         header = Header(len(named), len(filled), at)
-        # Below a header, a row such as "sms, text" is data.
-        if best is None or (best.usual == 1 and header.width > best.width) or header.usual > best.usual + 1:
+        if best is None or header.usual > best.usual + 1 or (best.usual == 1 and header[:2] > best[:2]):
             best = header
     return best
 
 
-def _lone_name_heads(head: Sequence[Cells], at: int, column: int) -> bool:
-    """One usual name may also be a value, such as "sms", or a very short post."""
-    cells = head[at]
-    filled = [cell for cell in cells if cell.strip()]
-    if len(filled) == 1:
-        above = [row for row in head[:at] if any(row) and not row[0].startswith("#")]
-        return len(above) <= 1 or (len(above) <= 3 and not any(head[at - 1]))
-    repeated = any(row != cells and row[column : column + 1] == [cells[column]] for row in head)
-    return not repeated and all(_LETTER.search(cell[:200]) or cell.strip() == "#" for cell in filled)
+def _lone_name_heads(head: Sequence[Cells], at: int) -> bool:
+    """A row with one usual name may also be a very short post, or a note such as "Date, 2027-01-02"."""
+    filled = [cell for cell in head[at] if cell.strip()]
+    if len(filled) > 1:
+        return all(_LETTER.search(cell[:200]) or cell.strip() == "#" for cell in filled)
+    above = [row for row in head[:at] if any(row) and not row[0].startswith("#")]
+    return (
+        not above
+        or (len(above) <= 3 and not any(head[at - 1]))
+        or (at == 1 and bool(find_column(filled, TEXT[:2])))
+    )
 
 
 def _prose_column(head: Sequence[Cells]) -> int | None:
@@ -126,6 +130,8 @@ def table_rows(
                 continue
             if cells[0].startswith(LONG_LINE):
                 yield Row(line, {}, TOO_LONG, place=place)
+                continue
+            if fold(cells[0]) in _TOTALS and not "".join(cells[text : text + 1]).strip():
                 continue
             if separator and len(cells) <= text:
                 yield Row(line, {}, f"it ends before the text, at column {len(cells)} of {width}")

@@ -15,13 +15,15 @@ from openpyxl.utils.escape import unescape
 from ...core.errors import InputError, TocsinError
 from ..options import Options
 from .columns import listed
-from .content import MAX_RATIO
 from .row import Row
 from .tables import HEAD_ROWS, Record, find_header, name_columns, table_rows
 
 log = logging.getLogger(__name__)
 
-MAX_UNZIPPED = 2_000_000_000
+MAX_RATIO = 100
+MAX_MEGABYTES = {"sheets": 2000, "texts": 300, "styles": 30}
+_SLACK = 1 << 22
+_UNREAD_PARTS = ("/media/", "/drawings/", "/embeddings/", "/pivotCache/", "/externalLinks/", "calcChain")
 _MAX_ROWS = 1_048_576  # Excel's own limit
 _ZEROS = re.compile("00+")
 
@@ -47,12 +49,22 @@ def _refuse_bomb(file: IO[bytes]) -> None:
     """The sizes that a zip file states can be trusted, because zipfile reads no more than that."""
     with zipfile.ZipFile(file) as archive:
         parts = archive.infolist()
-    swollen = any(part.file_size > MAX_RATIO // 4 * part.compress_size + (1 << 22) for part in parts)
-    if swollen or sum(part.file_size for part in parts) > MAX_UNZIPPED:
+    if any(part.file_size > MAX_RATIO * part.compress_size + _SLACK for part in parts):
         raise InputError(
-            f"It unzips to more than {MAX_RATIO // 4} times its size, or to more than "
-            f"{MAX_UNZIPPED // 10**9} GB. If it is sound, save it as CSV."
+            f"It unzips to more than {MAX_RATIO} times its size. If it is sound, save it as CSV."
         )
+    # Sheets are read a row at a time, but the table of texts and the other parts are held whole.
+    sizes = {"sheets": 0, "texts": 0, "styles": 0}
+    for part in parts:
+        if "/worksheets/" in part.filename:
+            sizes["sheets"] += part.file_size
+        elif "sharedstrings" in part.filename.lower():
+            sizes["texts"] += part.file_size
+        elif not any(unread in part.filename for unread in _UNREAD_PARTS):
+            sizes["styles"] += part.file_size
+    for kind, most in MAX_MEGABYTES.items():
+        if sizes[kind] > most * 10**6:
+            raise InputError(f"Its {kind} unzip to more than {most:,} MB. Save it as CSV.")
 
 
 def _book_rows(sheets: list[Any], options: Options) -> Iterator[Row]:

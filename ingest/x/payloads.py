@@ -5,12 +5,13 @@ from typing import Any
 
 from ...core.post import Deletion, Edit, Post, now
 from ..languages import language
+from ..payload import at, list_at, text_at
 from ..times import instant
 
 SOURCE = "x"
 # What to ask for, so that the payload has all that `from_v2` reads.
 FIELDS = {
-    "tweet_fields": "attachments,author_id,created_at,edit_history_tweet_ids,geo,lang,note_tweet,referenced_tweets",
+    "tweet_fields": "attachments,author_id,created_at,geo,lang,note_tweet,referenced_tweets",
     "expansions": "attachments.media_keys,author_id,referenced_tweets.id,referenced_tweets.id.author_id",
     "user_fields": "username",
     "media_fields": "preview_image_url,url",
@@ -19,92 +20,75 @@ FIELDS = {
 Json = Mapping[str, Any]
 
 
-def _at(value: Any, *path: str | int) -> Any:
-    try:
-        for step in path:
-            value = value[step]
-    except (LookupError, TypeError):
-        return None
-    return value
-
-
-def _text(value: Any, *path: str | int) -> str | None:
-    found = _at(value, *path)
-    return str(found) if type(found) in (str, int) and found != "" else None
-
-
-def _list(value: Any, *path: str) -> list[Any]:
-    found = _at(value, *path)
-    return found if isinstance(found, list) else []
-
-
 class Includes:
     """The authors, originals and media that come beside a page of posts."""
 
     def __init__(self, includes: Any) -> None:
         self.given = includes
         self.users, self.tweets, self.media = (
-            {_text(item, key): item for item in _list(includes, kind)}
+            {text_at(item, key): item for item in list_at(includes, kind)}
             for kind, key in (("users", "id"), ("tweets", "id"), ("media", "media_key"))
         )
 
     def username(self, tweet: Any) -> str | None:
         # twarc's flattened files have each expansion in place.
-        return _text(self.users, _text(tweet, "author_id") or "", "username") or _text(
+        return text_at(self.users, text_at(tweet, "author_id") or "", "username") or text_at(
             tweet, "author", "username"
         )
 
 
-def from_v2(tweet: Json, includes: Includes) -> Post | Edit | None:
+def from_v2(tweet: Any, includes: Includes) -> Post | Edit | None:
     """None if it has no id or no text."""
-    references = _list(tweet, "referenced_tweets")
-    repost = next((item for item in references if _at(item, "type") == "retweeted"), None)
-    original = repost and includes.tweets.get(_text(repost, "id"), repost)
+    references = list_at(tweet, "referenced_tweets")
+    repost = next((item for item in references if at(item, "type") == "retweeted"), None)
+    original = repost and includes.tweets.get(text_at(repost, "id"), repost)
     body = original if _v2_text(original) else tweet
-    keys = [str(key) for key in _list(body, "attachments", "media_keys")]
-    media = [includes.media.get(key) for key in keys] + _list(body, "attachments", "media")
+    keys = [str(key) for key in list_at(body, "attachments", "media_keys")]
+    media = [includes.media.get(key) for key in keys] + list_at(body, "attachments", "media")
     return _message(
-        _text(tweet, "id"),
+        text_at(tweet, "id"),
         _v2_text(body) if body is tweet else _as_retweet(tweet, includes.username(body), _v2_text(body)),
         includes.username(tweet),
         tweet,
-        _at(body, "geo", "coordinates", "coordinates"),
-        [_text(item, "url") or _text(item, "preview_image_url") for item in media],
-        _text(repost, "id"),
-        _list(tweet, "edit_history_tweet_ids"),
+        at(body, "geo", "coordinates", "coordinates"),
+        [text_at(item, "url") or text_at(item, "preview_image_url") for item in media],
+        text_at(repost, "id"),
+        list_at(tweet, "edit_history_tweet_ids"),
     )
 
 
 def from_v1(tweet: Json) -> Post | Edit | Deletion | None:
-    if deleted := _text(tweet, "delete", "status", "id_str"):
+    if deleted := text_at(tweet, "delete", "status", "id_str"):
         return Deletion(source=SOURCE, id=deleted)
     original = tweet.get("retweeted_status")
     body = original if _v1_text(original) else tweet
     media = (
-        _list(body, "extended_tweet", "extended_entities", "media")
-        or _list(body, "extended_entities", "media")
-        or _list(body, "entities", "media")
+        list_at(body, "extended_tweet", "extended_entities", "media")
+        or list_at(body, "extended_entities", "media")
+        or list_at(body, "entities", "media")
     )
     return _message(
-        _text(tweet, "id_str") or _text(tweet, "id"),
+        text_at(tweet, "id_str") or text_at(tweet, "id"),
         _v1_text(body)
         if body is tweet
-        else _as_retweet(tweet, _text(body, "user", "screen_name"), _v1_text(body)),
-        _text(tweet, "user", "screen_name"),
+        else _as_retweet(tweet, text_at(body, "user", "screen_name"), _v1_text(body)),
+        text_at(tweet, "user", "screen_name"),
         tweet,
-        _at(body, "coordinates", "coordinates"),
-        [_text(item, "media_url_https") or _text(item, "media_url") for item in media],
-        _text(original, "id_str") or _text(original, "id"),
-        _list(tweet, "edit_history", "edit_tweet_ids"),
+        at(body, "coordinates", "coordinates"),
+        [text_at(item, "media_url_https") or text_at(item, "media_url") for item in media],
+        text_at(original, "id_str") or text_at(original, "id"),
+        list_at(tweet, "edit_history", "edit_tweet_ids"),
     )
 
 
 def _v2_text(tweet: Any) -> str | None:
-    return _text(tweet, "note_tweet", "text") or _text(tweet, "text")
+    return text_at(tweet, "note_tweet", "text") or text_at(tweet, "text")
 
 
 def _v1_text(tweet: Any) -> str | None:
-    return _text(tweet, "extended_tweet", "full_text") or _text(tweet, "full_text") or _text(tweet, "text")
+    return (
+        text_at(tweet, "extended_tweet", "full_text") or text_at(tweet, "full_text") or text_at(tweet, "text")
+    )
 
 
 def _as_retweet(tweet: Json, author: str | None, whole: str | None) -> str | None:
@@ -127,14 +111,14 @@ def _message(
 ) -> Post | Edit | None:
     if id is None or text is None:
         return None
-    lon, lat = _at(point, 0), _at(point, 1)
+    lon, lat = at(point, 0), at(point, 1)
     placed = type(lat) in (int, float) and type(lon) in (int, float) and abs(lat) <= 90 and abs(lon) <= 180
     post = Post(
         source=SOURCE,
         id=id,
         # X escapes these three and no others, so a full HTML unescape would spoil "R&copy".
         text=text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"),
-        author=author or _text(tweet, "author_id"),
+        author=author or text_at(tweet, "author_id"),
         url=f"https://x.com/{author or 'i'}/status/{id}",
         lang=language(tweet.get("lang")),
         created_at=instant(tweet.get("created_at")),
