@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..core import record
 from ..core.assessment import Assessor
@@ -16,8 +16,9 @@ from .steps import Steps
 class EmbeddedInbox:
     """The messages take the form of records here too, so both runners accept and refuse the very same."""
 
-    def __init__(self, steps: Steps) -> None:
-        self._steps = steps
+    def __init__(self, steps: Steps, fail: Callable[[Exception], None] = lambda _: None) -> None:
+        """`fail` hears of a broken model or database, which is the worker's failure and not the caller's."""
+        self._steps, self._fail = steps, fail
         self._turn = threading.Lock()
         self._began: float | None = None
 
@@ -26,6 +27,9 @@ class EmbeddedInbox:
             self._began = time.monotonic()
             try:
                 self._steps.store((packed, "inbox") for packed in record.pack(messages))
+            except Exception as error:
+                self._fail(error)
+                raise
             finally:
                 self._began = None
 

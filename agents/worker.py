@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from ..core import metrics
 from ..core.assessment import Assessor
-from ..core.errors import ModelError
 from ..core.service import Pulse, Service
 from ..core.settings import Settings
 from ..storage import queue
@@ -18,7 +17,7 @@ from .steps import Steps
 from .upkeep import Upkeep
 
 if TYPE_CHECKING:
-    from .faust_app import FaustRunner
+    from .kafka_runner import KafkaRunner
 
 log = logging.getLogger(__name__)
 
@@ -35,16 +34,16 @@ class Worker:
         self._settings, self._service = settings, service
         self._steps = Steps(Filing(database, settings, service.stop), serving)
         self._pulse = Pulse(settings.worker.stuck_seconds)
-        self._runner: FaustRunner | None = None
+        self._runner: KafkaRunner | None = None
         self._idle = False
-        self.inbox = EmbeddedInbox(self._steps)
+        self.inbox = EmbeddedInbox(self._steps, service.fail)
 
     def start(self) -> None:
         service = self._service
         if self._settings.kafka:
-            from .faust_app import FaustRunner
+            from .kafka_runner import KafkaRunner
 
-            self._runner = FaustRunner(self._settings, self._steps, service)
+            self._runner = KafkaRunner(self._settings, self._steps, service)
             self._runner.start()
         else:
             service.check("step 1", lambda: self.inbox.busy_seconds() < self._settings.worker.stuck_seconds)
@@ -71,12 +70,8 @@ class Worker:
 
     def _assess(self) -> None:
         steps = self._steps
-        try:
-            while not self._service.stop.is_set():
-                steps.arrived.clear()
-                busy = steps.rank() + steps.assess()
-                self._pulse.beat()
-                self._idle = not busy and not steps.arrived.wait(POLL_SECONDS)
-        except ModelError:
-            metrics.MODEL_ERRORS.inc()
-            raise
+        while not self._service.stop.is_set():
+            steps.arrived.clear()
+            busy = steps.rank() + steps.assess()
+            self._pulse.beat()
+            self._idle = not busy and not steps.arrived.wait(POLL_SECONDS)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from .post import MAX_ID, MAX_TEXT, Deletion, Edit, Message, Post, now
 
-MAX_RECORD = 1_000_000  # bytes: just under what a Kafka broker takes by default
+MAX_RECORD = 990_000  # bytes: just under what a Kafka broker takes by default
 MAX_MESSAGES = 10_000
 MAX_VERSIONS = 100  # X allows five edits
 FULL_RECORD = 100_000  # bytes: past this an array saves nothing more, and a worker holds many at once

@@ -12,13 +12,15 @@ import traceback
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from math import inf
+from pathlib import Path
 from types import TracebackType
 from typing import Protocol, Self, TypeVar
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from . import metrics
-from .errors import SettingsError, TocsinError
+from .errors import ModelError, SettingsError, TocsinError
 from .handover import Stopped
 from .settings import Settings
 
@@ -27,6 +29,7 @@ log = logging.getLogger(__name__)
 PORTS = {"run": 9460, "worker": 9461, "ingest": 9462, "console": 9463, "trainer": 9464}
 # Docker kills a container 10 s after its SIGTERM. Whatever is cut short was not yet acknowledged.
 GRACE_SECONDS = 8
+_ROOT = str(Path(__file__).parent.parent)
 
 
 class Closable(Protocol):
@@ -61,8 +64,9 @@ class Service:
         """`name` is a key of `PORTS`."""
         self.stop = threading.Event()
         self.interrupted = False
+        self.scraped_at = -inf
         self._settings, self._name = settings, name
-        self._checks: dict[str, Callable[[], bool]] = {}
+        self._checks: dict[str, Callable[[], bool]] = {"running": lambda: self._failure is None}
         self._threads: list[threading.Thread] = []
         self._failure: BaseException | None = None
         self._undo = ExitStack()
@@ -91,6 +95,8 @@ class Service:
         return thing
 
     def fail(self, error: BaseException) -> None:
+        if isinstance(error, ModelError):
+            metrics.MODEL_ERRORS.inc()
         if not isinstance(error, Stopped):
             self._failure = self._failure or error
         self.stop.set()
@@ -125,11 +131,21 @@ class Service:
             self.fail(error)
         with self._undo:
             self.join()
+            if self._failure:
+                self._await_scrape()
         if self._failure is None:
             return True
         if isinstance(self._failure, TocsinError) or not isinstance(self._failure, Exception):
             raise self._failure
         raise TocsinError(f"Stopped by a fault in Tocsin: {describe(self._failure)}.") from None
+
+    def _await_scrape(self) -> None:
+        """If Prometheus has been reading the metrics, let it read what went wrong."""
+        began = time.monotonic()
+        if began - self.scraped_at < 120:
+            log.error("Stopping on a failure, once Prometheus has seen it.")
+            while self.scraped_at < began and time.monotonic() - began < 20 and not self.interrupted:
+                time.sleep(0.1)
 
     def _signalled(self, number: int, _: object) -> None:
         if self.interrupted:
@@ -139,14 +155,14 @@ class Service:
         threading.Thread(target=self.stop.set).start()
 
     def _listen(self) -> ThreadingHTTPServer:
-        service, host, chosen = self, self._settings.metrics_host, self._settings.metrics_port
+        host, chosen = self._settings.metrics_host, self._settings.metrics_port
         port = PORTS[self._name] if chosen is None else chosen
 
         class Server(ThreadingHTTPServer):
             address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
 
         class Handler(_Handler):
-            failing = staticmethod(service.failing)
+            service = self
 
         try:
             server = Server((host, port), Handler)
@@ -162,14 +178,16 @@ class Service:
 
 class _Handler(BaseHTTPRequestHandler):
     timeout = 10
-    failing: Callable[[], list[str]]
+    service: Service
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]
         if path == "/metrics":
+            moment = time.monotonic()
             self._answer(200, CONTENT_TYPE_PLAIN_0_0_4, generate_latest())
+            self.service.scraped_at = moment
         elif path == "/health":
-            failing = self.failing()
+            failing = self.service.failing()
             self._answer(
                 503 if failing else 200, "application/json", json.dumps({"failing": failing}).encode()
             )
@@ -189,7 +207,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 def describe(error: BaseException) -> str:
     """An error's type and place. Its message is left out, because it may quote a post."""
-    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    frames: list[traceback.FrameSummary] = traceback.extract_tb(error.__traceback__)
+    frames = [frame for frame in frames[:-1] if frame.filename.startswith(_ROOT)][-3:] + frames[-1:]
     places = " < ".join(
         f"{frame.filename.rpartition(os.sep)[2]}:{frame.lineno}" for frame in reversed(frames)
     )
@@ -210,5 +229,5 @@ def start_logging() -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     logging.getLogger("tocsin").setLevel(logging.INFO)
     # These log each retry, some with the record in hand. Tocsin says once that it is waiting.
-    for name in ("kafka", "aiokafka", "faust", "mode"):
+    for name in ("kafka", "aiokafka", "faust", "mode", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)

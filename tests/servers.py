@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
+from programs import program
 from sqlalchemy import make_url
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -35,13 +36,6 @@ def wait_for(condition, what="the condition", seconds=120):
 def listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def postgres_program(name):
-    found = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), key=lambda path: float(path.parts[-3]))
-    program = found[-1] if found else shutil.which(name)
-    assert program, "Install Postgres, or set TOCSIN_TEST_POSTGRES to the URL of a running one."
-    return str(program)
 
 
 @contextmanager
@@ -96,17 +90,18 @@ class Server:
 
 class Postgres(Server):
     def __init__(self, *, durable=False):
+        initdb, self._postgres = program("initdb"), program("postgres")
         super().__init__()
         self.url = f"postgresql://tocsin@127.0.0.1:{self.port}/postgres"
         self._options = ["max_connections=200", "unix_socket_directories=", f"fsync={durable}"]
         self._user = {"user": "nobody"} if os.geteuid() == 0 else {}  # Postgres refuses to run as root
         if self._user:
             shutil.chown(self.folder, "nobody")
-        initdb = [postgres_program("initdb"), "-Ddata", "-Utocsin", "-Atrust", "-EUTF8", "--no-locale", "-N"]
-        assert self._spawn(initdb, **self._user).wait() == 0, self._log()
+        command = [initdb, "-Ddata", "-Utocsin", "-Atrust", "-EUTF8", "--no-locale", "-N"]
+        assert self._spawn(command, **self._user).wait() == 0, self._log()
 
     def start(self):
-        command = [postgres_program("postgres"), "-Ddata", "-h127.0.0.1", f"-p{self.port}"]
+        command = [self._postgres, "-Ddata", "-h127.0.0.1", f"-p{self.port}"]
 
         def started():
             self.process = self._spawn(command + [f"-c{option}" for option in self._options], **self._user)
@@ -132,10 +127,10 @@ class Kafka(Server):
 
     zookeeper = None
 
-    def __init__(self, *, heap="384m", settings=None):
+    def __init__(self, *, heap="384m"):
+        self._java = self._install(heap)
         super().__init__()
         self.address = f"127.0.0.1:{self.port}"
-        self._java = self._install(heap)
         self._zookeeper_port = free_port()
         self._write(
             "zookeeper",
@@ -152,7 +147,7 @@ class Kafka(Server):
             "offsets.topic.replication.factor": 1,
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
-        } | (settings or {})
+        }
 
     def start(self):
         self._write("kafka", self.settings)
@@ -183,14 +178,18 @@ class Kafka(Server):
     def _install(heap):
         prefix = Path(os.environ.get("KAFKA_ENV") or CACHE / "kafka-local")
         presto = prefix / "opt" / "presto-server"
-        if not presto.is_dir():
-            assert shutil.which("micromamba"), (
-                "Install micromamba, or set TOCSIN_TEST_KAFKA to the host:port of a running broker."
-            )
-            packages = ["presto-server=0.284", "openjdk=11"]
-            subprocess.run(
-                ["micromamba", "create", "-qy", "-p", prefix, "-cconda-forge", *packages], check=True
-            )
+        # A package gets its entry once its files are in place, so a fetch that was cut short is made again.
+        if not all(any(prefix.glob(f"conda-meta/{name}-*.json")) for name in ("presto-server", "openjdk")):
+            create = [
+                program("micromamba"),
+                "create",
+                "-qy",
+                "-p",
+                prefix,
+                "--override-channels",
+                "-cconda-forge",
+            ]
+            subprocess.run([*create, "presto-server=0.284", "openjdk=11"], check=True)
         lacking = ("scala-library-2.12*.jar", "jackson-annotations-*.jar", "zstd-jni-*.jar")
         jars = [*(min(presto.rglob(name)) for name in lacking), presto / "plugin" / "kafka" / "*"]
         lean = [f"-Xmx{heap}", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]

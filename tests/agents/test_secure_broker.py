@@ -20,7 +20,8 @@ def secure(tmp_path_factory):
     """The variables for each way in."""
     folder, ports = tmp_path_factory.mktemp("tls"), (free_port(), free_port())
     for command in (
-        "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1",
+        "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test "
+        "-addext subjectAltName=IP:127.0.0.1",
         "pkcs12 -export -in cert.pem -inkey key.pem -out broker.p12 -passout pass:unimportant",
     ):
         subprocess.run(["openssl", *command.split()], cwd=folder, check=True, capture_output=True)

@@ -6,6 +6,7 @@ from fakes import FATAL, POISON, FakeAssessor
 from msgspec.structs import replace
 from sqlalchemy import update
 
+from tocsin.agents.embedded import EmbeddedInbox
 from tocsin.agents.inbox import open_inbox
 from tocsin.agents.replay import replay
 from tocsin.core import record
@@ -133,7 +134,7 @@ def test_a_post_that_breaks_the_model_goes_before_people_and_can_be_replayed(lin
     assert "Harbour" not in caplog.text
 
     line.model.assess = lambda texts: FakeAssessor().assess(["trapped" for _ in texts])
-    assert replay(line.database, line.put, ()) == (1, 0)
+    assert replay(line.database, EmbeddedInbox(line.steps), ()) == (1, 0)
     line.run()
     assert (line.rows()[1].level, line.rows(dead_letters)) == (3, [])
 

@@ -26,9 +26,9 @@ def test_the_migrations_build_the_schema_that_the_code_declares(database):
         if ".migrations" not in module.name:
             import_module(module.name)
 
-    def declared(name, kind, _):
+    def declared(name, *_):
         # The search index differs by database, so no `Table` declares it.
-        return kind != "table" or name in metadata.tables or not name.startswith("search")
+        return not (name or "").startswith("post_terms_search")
 
     with database.read() as connection:
         context = MigrationContext.configure(connection, opts={"include_name": declared})
