@@ -108,11 +108,14 @@ def link(
 ) -> None:
     """Print a link that signs a user in once. A terminal also shows it as a QR code, for a phone."""
     from ..core.settings import load_settings
+    from ..storage.liveness import last_console
     from ..web.access import accounts, credentials
     from ..web.address import public_url
 
-    url = public_url(load_settings().console)
+    console = load_settings().console
     with _database() as database:
+        with database.read() as connection:
+            url = console.url or last_console(connection) or public_url(console)
         url = credentials.sign_in_link(
             database, url, name or accounts.owner(database), timedelta(minutes=minutes)
         )

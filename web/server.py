@@ -23,6 +23,7 @@ from ..core.settings.console import ConsoleSettings
 from ..storage import users
 from ..storage.database import Database
 from ..storage.desk.hooks import tidy
+from ..storage.liveness import note_console
 from .access import accounts, credentials
 from .address import LOOPBACK, host_name, listen, public_url
 from .app import create_app
@@ -75,6 +76,8 @@ def serving(
         url = public_url(console, listener.getsockname()[1])
         if url.startswith("http://") and host_name(url.removeprefix("http://")) not in LOOPBACK:
             log.warning("Passwords and pleas cross the network unencrypted. Set console.certificate.")
+        with database.write() as connection:
+            note_console(connection, url)
         chores = (context.watch.look, partial(tidy, database))
         works = [
             partial(server.run, [listener]),
@@ -101,6 +104,7 @@ def _configuration(console: ConsoleSettings, app: FastAPI, alive: Pulse) -> uvic
         ws="none",
         lifespan="off",
         log_config=None,
+        log_level="warning",
         access_log=False,  # an address holds what an operator searched for
         server_header=False,
         forwarded_allow_ips=list(console.trusted_proxies),

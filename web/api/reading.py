@@ -10,6 +10,7 @@ from ...core.clues import Place
 from ...core.dialects import REGIONS
 from ...core.incident import Bucket, Choices, Detail, Incident, Page, Pin, PostView, Shift
 from ...storage.desk import browse, feed, summary
+from ...storage.one_post import view_of
 from ...triage.plain import incident_text
 from ..access.callers import VIEWER
 from ..context import Here
@@ -67,7 +68,8 @@ def posts(context: Here, wanted: Filtered, after: After = None, limit: Limit = 5
 
 @router.json("GET", "/posts/{pk}")
 def post(context: Here, pk: PathKey) -> PostView:
-    return browse.post(context.desk, pk)
+    with context.database.read() as connection:
+        return view_of(connection, pk)
 
 
 @router.json("GET", "/review")

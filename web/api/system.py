@@ -5,7 +5,9 @@ from typing import Annotated
 from msgspec import Struct
 from pydantic import Field
 
-from ...storage.deletions import deletion_of
+from ...core.retraining import Promotion, Run
+from ...storage import models
+from ...storage.one_post import deletion_of
 from ...storage.sources import SourceStore
 from ..access.callers import VIEWER, Admin
 from ..context import Here
@@ -21,6 +23,11 @@ class Keywords(Struct, frozen=True):
     """No admin has set them, so the settings' own are watched."""
 
 
+class Training(Struct, frozen=True):
+    runs: list[Run]
+    promotions: list[Promotion]
+
+
 class NewKeywords(Body):
     words: Annotated[list[Line], Field(max_length=1000)] | None
     """Null goes back to the settings' own."""
@@ -28,6 +35,13 @@ class NewKeywords(Body):
 
 class SourceName(Body):
     name: Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
+
+
+@router.json("GET", "/training")
+def training(context: Here) -> Training:
+    """The trainer's latest runs, and the models that it has promoted. Newest first."""
+    with context.database.read() as connection:
+        return Training(models.runs(connection), models.list_promotions(connection))
 
 
 @router.json("GET", "/keywords")

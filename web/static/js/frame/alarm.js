@@ -1,4 +1,4 @@
-// Sound and notifications: for each newly unclaimed level 3, and when the feed stops being live.
+// Sound and notifications: for each newly unclaimed level 3, a due follow-up, and when the feed stops being live.
 
 import { get } from "../kit/api.js";
 import { button, handle } from "../kit/commands.js";
@@ -10,7 +10,7 @@ import { NEEDS } from "../kit/words.js";
 import { on } from "./live.js";
 
 const GAP_MS = 5000;
-const TUNES = { plea: [880, 1175, 880, 1175], trouble: [440, 330] };
+const TUNES = { plea: [880, 1175, 880, 1175], trouble: [440, 330], reminder: [660] };
 
 export const soundSwitch = h("span");
 const spoken = h("span.unseen", { role: "alert" });
@@ -92,7 +92,7 @@ async function askToNotify() {
 
 function drawSwitch() {
   const heard = wanted() && audio.state === "running";
-  const label = heard ? "Sound is on" : wanted() ? "Sound is off until you click" : "Sound is off";
+  const label = heard ? "Sound is on" : wanted() ? "Sound off: click to allow it" : "Sound off";
   const attributes = { class: heard ? "plain" : "plain muted", "aria-label": label, title: label };
-  patch(soundSwitch, button(`sound:${heard ? "off" : "on"}`, icon(heard ? "sound" : "mute"), attributes));
+  patch(soundSwitch, button(`sound:${heard ? "off" : "on"}`, heard ? icon("sound") : [icon("mute"), h("span.word", "Sound off")], attributes));
 }

@@ -16,6 +16,9 @@ let lost = false;
 let ringing = null;
 
 on("status", (latest) => {
+  if (latest.figures?.follow_ups_due > vitals?.figures?.follow_ups_due) {
+    raise("reminder", "A follow-up is due", "Ask the team that was sent.", "/?status=dispatched&level=any");
+  }
   [vitals, lost] = [latest, false];
   setClock(latest.now);
   draw();

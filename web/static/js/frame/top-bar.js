@@ -21,8 +21,10 @@ export function topBar(views) {
   const tabs = h("nav.tabs", { "aria-label": "Views" });
   const drawTabs = () => patch(tabs, views.map(tab));
   on("status", drawTabs);
-  onRoute(drawTabs);
+  const reveal = () => tabs.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  onRoute(() => (drawTabs(), reveal()));
   drawTabs();
+  requestAnimationFrame(reveal);
   handle({
     view: (view) => visit(urlOf(view)),
     help: showHelp,

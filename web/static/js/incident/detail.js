@@ -62,8 +62,9 @@ const provenance = (post) => [
 const related = (post) =>
   h("li", textOf(post), h("div.row-foot", h("span", originOf(post)), clock(post.received_at), outside(post.url, "Original", icon("out")), eraseButton(post)));
 
-export function incidentBody({ incident, later }) {
+export function incidentBody({ incident, later, history }) {
   const { post, phones } = incident;
+  const note = history.findLast(({ action, detail, undone }) => ["note", "follow_up"].includes(action) && detail && !undone);
   return [
     h("blockquote", textOf(post, post.cues)),
     h(
@@ -72,6 +73,7 @@ export function incidentBody({ incident, later }) {
       phones.length > 0 && line("Phone", phones.map((phone) => h("a.phone", { href: `tel:${phone}`, dir: "ltr" }, icon("phone"), phone))),
       line("Place", whereabouts(incident)),
       provenance(post),
+      note && line("Last note", own(note.detail), h("small", own(note.by), ", ", clock(note.at))),
     ),
     h("section", later.length > 0 && [h("h3", "The author has written since"), h("ol.related", later.map(related))]),
     labels({ ...post, level: incident.level, needs: incident.needs }),

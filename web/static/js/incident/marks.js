@@ -30,7 +30,7 @@ export const placeName = (place) => [own(place.name ?? "Coordinates"), !place.su
 
 export function speechOf(post) {
   const dialect = shownDialect(post);
-  return languageName(post.lang) + (dialect ? `, ${dialectName(dialect)} dialect` : "");
+  return languageName(post.lang) + (dialect ? `, dialect: ${dialectName(dialect)}` : "");
 }
 
 export const originOf = ({ source, author }) => [own(source), author && [" · ", own(author)]];

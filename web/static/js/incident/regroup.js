@@ -15,7 +15,7 @@ import { textOf } from "./text.js";
 async function candidates(words) {
   const id = /^#?(\d{1,15})$/.exec(words)?.[1];
   const numbered = id ? await get(`/incidents/${id}`).then(({ incident }) => [incident], () => []) : [];
-  const { items } = await get("/incidents", { q: words, status: ACTIVE, order: "newest", limit: 20 });
+  const { items } = await get("/incidents", { q: words, status: ACTIVE, limit: 20 });
   return [...numbered, ...items.filter((item) => item.id !== Number(id))];
 }
 

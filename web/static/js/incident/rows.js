@@ -9,7 +9,7 @@ import { textOf } from "./text.js";
 export function incidentRow(incident) {
   const { post, place, phones } = incident;
   return [
-    h("div.row-head", levelMark(incident.level), needsMark(incident.needs), statusMark(incident), age(incident.raised_at)),
+    h("div.row-head", levelMark(incident.level), needsMark(incident.needs), statusMark(incident), age(post.created_at ?? post.received_at)),
     textOf(post),
     h(
       "div.row-foot",
@@ -19,7 +19,7 @@ export function incidentRow(incident) {
       copiesMark(incident),
       incident.author_posted_at && fact("person", "Wrote again"),
       !post.withdrawn && fact(null, own(speechOf(post))),
-      h("span.number", own(post.source), ` #${incident.id}`),
+      h("span.number", own(post.source), ` · #${incident.id}`),
     ),
   ];
 }

@@ -19,6 +19,7 @@ export function steadyList({ label, row, idOf, href, choose, signal }) {
   let items = [];
   let chosen = null;
   let pointing = false;
+  let behind = false;
   let touchedAt = -Infinity;
 
   const held = () => pointing || scroller.scrollTop > 0 || performance.now() - touchedAt < AFTER_TOUCH_MS;
@@ -38,6 +39,7 @@ export function steadyList({ label, row, idOf, href, choose, signal }) {
   function draw(force = false) {
     const still = !force && rows.size > 0 && held();
     const wanted = new Set(items.map(idOf));
+    behind = still;
     const heights = [...list.children].map((element) => (still ? `${element.getBoundingClientRect().height}px` : ""));
     heights.forEach((height, index) => (list.children[index].style.height = height));
     const late = still ? keepStill() : arrange(wanted);
@@ -102,7 +104,7 @@ export function steadyList({ label, row, idOf, href, choose, signal }) {
     if (by) (event.preventDefault(), step(by));
   };
   handle({ step, "catch-up": () => (draw(true), scroller.scrollTo(0, 0)) }, signal);
-  const timer = setInterval(() => held() || draw(), 500);
+  const timer = setInterval(() => behind && !held() && draw(), 500);
   signal.addEventListener("abort", () => clearInterval(timer));
 
   return {

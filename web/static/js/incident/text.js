@@ -15,8 +15,7 @@ export function directionOf(text) {
 }
 
 /** Whole words only, since a mark inside a word would break the joins of its letters. */
-function marked(text, cues) {
-  const words = new Set(cues.flatMap((cue) => cue.toLowerCase().split(/\s+/)));
+function marked(text, words) {
   if (!words.size) return text;
   return text.split(WORD).map((part) => (words.has(part.toLowerCase()) ? h("mark", part) : part));
 }
@@ -26,7 +25,9 @@ export function textOf(post, cues = []) {
   if (!post.text.trim()) return h("p.text.quiet", "No text.");
   const text = withoutOverrides(post.text);
   const dir = directionOf(text);
-  const parts = dir === "rtl" ? text.split(LEFT_TO_RIGHT) : [text];
+  const parts = text.split(LEFT_TO_RIGHT);
+  const upright = (part) => h(/^[h@]/.test(part) ? "bdi" : "bdi.digits", { dir: "ltr" }, part);
+  const words = new Set(cues.flatMap((cue) => cue.toLowerCase().split(WORD).filter((_, index) => index % 2)));
   const lang = /^[a-z]{2,3}$/.test(post.lang) && post.lang !== "und" ? post.lang : null;
-  return h("p.text", { dir, lang }, parts.map((part, index) => (index % 2 ? h("bdi", { dir: "ltr" }, part) : marked(part, cues))));
+  return h("p.text", { dir, lang }, parts.map((part, index) => (index % 2 ? upright(part) : marked(part, words))));
 }

@@ -57,7 +57,7 @@ const totalOf = (shift, name) => Math.max(shift[name].length, tally(URGENT, [LIS
 function summary(shift) {
   const people = Object.entries(shift.actions).map(([name, deeds]) => [own(name), ...Object.keys(DEEDS).map((deed) => number(deeds[deed] ?? 0))]);
   const list = (name) => {
-    const row = (one) => h("li", { "data-level": one.level }, h("a.row", { href: `/?incident=${one.id}` }, incidentRow(one)));
+    const row = (one) => h("li", { "data-level": one.level, "data-status": one.status }, h("a.row", { href: `/?incident=${one.id}` }, incidentRow(one)));
     const rest = totalOf(shift, name) - shift[name].length;
     return card(
       [sentence(name), h("small", number(totalOf(shift, name)))],
@@ -72,7 +72,7 @@ function summary(shift) {
       card("Who did what", people.length ? table("Who did what", ["Operator", ...Object.values(DEEDS)], people) : h("p.quiet", "Nothing yet.")),
       card("Notes", shift.notes.length ? historyOf([...shift.notes].sort((one, other) => one.id - other.id)) : h("p.quiet", "None.")),
     ),
-    h("div.columns.thirds", Object.keys(LISTS).map(list)),
+    h("div.columns", Object.keys(LISTS).map(list)),
   ];
 }
 

@@ -7,10 +7,9 @@ import { get, paced } from "../kit/api.js";
 import { button, handle } from "../kit/commands.js";
 import { h, patch } from "../kit/dom.js";
 import { complain } from "../kit/toast.js";
-import { LEVELS, STATUSES, count } from "../kit/words.js";
+import { ACTIVE, LEVELS, STATUSES, count } from "../kit/words.js";
 import { region, viewport } from "../map/viewport.js";
 import { project } from "../map/world.js";
-import { QUEUE } from "./queue.js";
 
 const APART = 36; // pixels
 const MOST = 2000; // the server's limit
@@ -67,7 +66,7 @@ export function map(signal) {
   handle({ pin: open, step }, signal);
   on("changes", ({ changed, gone, reset }) => (reset || changed.some(({ place }) => place) || touches(changed, gone)) && load(), signal);
   const touches = (changed, gone) => pins.some(({ incident }) => gone.includes(incident) || changed.some(({ id }) => id === incident));
-  const bar = filterBar({ defaults: QUEUE, of: "incidents", onFilter: (wanted) => (follow((query = wanted)), load()), signal });
+  const bar = filterBar({ defaults: { level: ["3", "2"], status: ACTIVE }, of: "incidents", onFilter: (wanted) => (follow((query = wanted)), load()), signal });
   const pane = incidentPane({ onChoice: (id) => drawPins((chosen = id)), signal });
   return [bar, h("div.split.mapped", h("section.list", { "aria-label": "Map" }, sums, chart.element), pane)];
 }
@@ -94,11 +93,11 @@ function marker({ x, y, members }, chosen) {
   const taken = members.every((pin) => pin.status !== "open");
   const what = members.length > 1 ? `${members.length} incidents, the worst ${LEVELS[level]}` : `#${incident}, ${LEVELS[level]}, ${STATUSES[status]}`;
   const label = [what, place.name, unsure && "unsure place"].filter(Boolean).join(", ");
-  return button(`pin:${incident}`, [level, unsure && "?", members.length > 1 && h("small", members.length)], {
+  const sign = h("span", { "aria-hidden": true }, level, unsure && "?", members.length > 1 && h("small", members.length));
+  return button(`pin:${incident}`, [sign, h("span.unseen", label)], {
     class: ["pin", unsure && "unsure", taken && "taken"].filter(Boolean).join(" "),
     style: { left: `${Math.round(x)}px`, top: `${Math.round(y)}px` },
     "data-level": level,
-    "aria-label": label,
     "aria-current": members.some((pin) => pin.incident === chosen) || null,
     title: label,
   });

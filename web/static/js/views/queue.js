@@ -2,17 +2,20 @@
 
 import { filterBar, isFiltered } from "../frame/filters.js";
 import { on } from "../frame/live.js";
-import { tally } from "../frame/liveness.js";
+import { tally, vitals } from "../frame/liveness.js";
 import { feed } from "../incident/feed.js";
 import { choose, incidentPane } from "../incident/pane.js";
 import { incidentRow } from "../incident/rows.js";
 import { steadyList } from "../incident/steady-list.js";
+import { address } from "../kit/api.js";
 import { button, handle } from "../kit/commands.js";
 import { h, patch } from "../kit/dom.js";
 import { param } from "../kit/route.js";
-import { ACTIVE, number } from "../kit/words.js";
+import { span } from "../kit/time.js";
+import { number } from "../kit/words.js";
 
-export const QUEUE = { level: ["3", "2"], status: ACTIVE };
+// A night's dispatched incidents would bury those that still need someone, so they have a list of their own.
+const status = ["open", "claimed"];
 
 function incidents({ label, defaults, order, calm }, signal) {
   const list = steadyList({
@@ -46,15 +49,19 @@ function incidents({ label, defaults, order, calm }, signal) {
   return [bar, h("div.split", list.element, pane)];
 }
 
+/** The whole counts, whatever the filter. Each leads to its own list. */
 function summary(levels) {
-  const sum = (amount, what, kind = "") => h(`span${kind}`, h("b", number(amount)), ` ${what}`);
-  const extreme = levels.includes(3) ? tally([3], ["open"]) : 0;
+  const { follow_ups_due: due = 0, unclaimed_seconds: waits = {} } = vitals?.figures ?? {};
+  const sum = (amount, what, filter, kind = "") =>
+    h(`a${kind}`, { href: address("/", { view: param("view"), ...filter }) }, h("b", number(amount)), ` ${what}`);
+  const [urgent, extreme, longest] = [levels.includes(3), tally([3], ["open"]), Math.max(0, ...Object.values(waits))];
   return [
-    sum(tally(levels, ["open"]), "unclaimed"),
-    extreme > 0 && sum(extreme, "of them extreme", ".overdue"),
-    sum(tally(levels, ["claimed"]), "claimed"),
-    sum(tally(levels, ["dispatched"]), "dispatched"),
-    isFiltered() && h("span", "in all"),
+    sum(tally(levels, ["open"]), "unclaimed", { status: "open" }),
+    urgent && extreme > 0 && sum(extreme, "extreme", { status: "open", level: 3 }, ".overdue"),
+    sum(tally(levels, ["claimed"]), "claimed", { status: "claimed" }),
+    sum(tally(levels, ["dispatched"]), "dispatched", { status: "dispatched" }),
+    urgent && due > 0 && sum(due, "to follow up", { status: "dispatched", level: "any" }, ".overdue"),
+    urgent && longest >= 60 && h("span.longest", "longest wait ", h("b", span(longest))),
   ];
 }
 
@@ -65,9 +72,9 @@ function empty(calm) {
 }
 
 export const queue = (signal) =>
-  incidents({ label: "Queue", defaults: QUEUE, order: "urgent", calm: "No urgent incident is open." }, signal);
+  incidents({ label: "Queue", defaults: { level: ["3", "2"], status }, order: "urgent", calm: "No urgent incident is open." }, signal);
 
 export const warnings = (signal) =>
-  incidents({ label: "Warnings", defaults: { level: ["1"], status: ACTIVE }, order: "newest", calm: "There are no warnings." }, signal);
+  incidents({ label: "Warnings", defaults: { level: ["1"], status }, order: "newest", calm: "There are no warnings." }, signal);
 
 queue.follows = warnings.follows = true;

@@ -10,6 +10,7 @@ import { age } from "../kit/time.js";
 import { complain, toast } from "../kit/toast.js";
 import { count, number, sentence } from "../kit/words.js";
 import { card, page, table } from "./parts.js";
+import { training } from "./training.js";
 
 export function system(signal) {
   const parts = h("div.stack");
@@ -17,7 +18,7 @@ export function system(signal) {
   on("status", draw, signal);
   draw();
   handle({ retire: (name) => post("/sources/retire", { name }).catch(complain) }, signal);
-  return [page(h("div.columns", parts, keywords()))];
+  return [page(h("div.columns", parts, keywords()), training())];
 }
 
 function sources({ sources, troubles }) {
