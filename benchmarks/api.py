@@ -82,9 +82,8 @@ def main():
             began = time.process_time()
             times = [client.request(*request).elapsed.total_seconds() * 1000 for _ in range(options.rounds)]
             cpu = (time.process_time() - began) * 1000 / options.rounds
-            print(
-                f"{name:12}{statistics.median(times):10.1f}{statistics.quantiles(times, n=20)[-1]:10.1f}{cpu:10.1f}"
-            )
+            median, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+            print(f"{name:12}{median:10.1f}{p95:10.1f}{cpu:10.1f}")
         print(f"At rest: {idle_share():.1%} of a core")
         for _ in range(options.streams):
             stack.enter_context(client.stream("GET", f"/live?{QUEUE}"))
