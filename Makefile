@@ -8,7 +8,7 @@ run: install
 
 test:
 	@sh deploy/install.sh .venv -e '.[test]'
-	.venv/bin/python -m pytest $(ARGS)
+	.venv/bin/python -P -m pytest $(ARGS)
 
 # The folders import each other as parts of `tocsin`, so mypy is shown the checkout under that name.
 lint:

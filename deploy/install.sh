@@ -7,6 +7,7 @@
 set -eu
 venv=$1
 shift
+wanted="$*"
 python=$venv/bin/python
 torch="torch==${TORCH:-2.13.0}+cpu"
 
@@ -48,8 +49,11 @@ install_cpu_torch() {
 }
 
 # Written last, so that an install that was cut short is taken up again. Scripts hold the checkout's path.
-stamp=$venv/.installed-$({ pwd && echo "$*" && cat pyproject.toml; } | cksum | cut -d' ' -f1)
-[ -f "$stamp" ] && [ -x "$venv/bin/tocsin" ] && [ -x "$python" ] && exit
+stamp() {
+    echo "$venv/.installed-$({ pwd && echo "$1" && cat pyproject.toml; } | cksum | cut -d' ' -f1)"
+}
+
+[ -f "$(stamp "$wanted")" ] && [ -x "$venv/bin/tocsin" ] && [ -x "$python" ] && exit
 
 recent "$python" && "$python" -m pip --version >/dev/null 2>&1 || create
 
@@ -62,4 +66,4 @@ if [ "$(uname)" = Linux ] && ! has_gpu && ! "$python" -m pip show -q torch 2>/de
     install_cpu_torch
 fi
 "$python" -m pip install "$@" || fail "The install failed. Run it again to go on from here."
-touch "$stamp"
+touch "$(stamp "$wanted")" "$(stamp "${wanted%%\[*}")" # with extras, it is also installed without

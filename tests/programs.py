@@ -18,8 +18,6 @@ _PACKAGES = {
     "docker-compose": "docker-compose",
     "initdb": "postgresql=17",
     "postgres": "postgresql=17",
-    "prometheus": "prometheus",
-    "promtool": "prometheus",
 }
 _ALSO = {
     "alertmanager": ["prometheus-alertmanager"],
@@ -31,7 +29,7 @@ _ALSO = {
     "docker-compose": ["/usr/libexec/docker/cli-plugins/docker-compose"],
 }
 _POSTGRES = "Postgres (apt install postgresql) or micromamba, or set TOCSIN_TEST_POSTGRES to a server's URL"
-_PROMETHEUS = "Prometheus (apt install prometheus) or micromamba"
+_PROMETHEUS = "Prometheus (apt install prometheus)"
 _ADVICE = {
     "alertmanager": "Alertmanager (apt install prometheus-alertmanager)",
     "chromium": "Chromium (apt install chromium) or Google Chrome",

@@ -25,7 +25,7 @@ inhibit_rules:
   - source_matchers: [alertname="IngestMissing"]
     target_matchers: [alertname="SourceSilent"]
   - source_matchers: [alertname=~"WorkerMissing|WorkerStuck|DatabaseErrors"]
-    target_matchers: [alertname=~"KafkaLagging|BacklogGrowing|BacklogOld"]
+    target_matchers: [alertname=~"PostsNotArriving|KafkaLagging|BacklogGrowing|BacklogOld"]
 
 receivers:
   - name: operators

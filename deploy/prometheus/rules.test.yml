@@ -45,6 +45,8 @@ tests:
         values: 10x200 25x9 60x10
       - series: tocsin_incidents_recent{instance="b"}
         values: 10x200 25x9 60x10
+      - series: tocsin_incidents_recent{job="worker"}
+        values: 0x220
     alert_rule_test:
       - { eval_time: 200m, alertname: IncidentSurge }
       - { eval_time: 209m, alertname: IncidentSurge }
@@ -197,6 +199,8 @@ tests:
         values: 50x30
       - series: tocsin_pending_posts{instance="b"}
         values: 50x30
+      - series: tocsin_pending_posts{job="console"}
+        values: 0x30
       - series: tocsin_step_seconds_count{step="assess", instance="a"}
         values: 7x30
       - series: tocsin_step_seconds_count{step="assess", instance="b"}
@@ -225,6 +229,39 @@ tests:
             exp_annotations:
               summary: Posts are pending, and no worker is assessing them.
               runbook: docs/runbook.md#workerstuck
+
+  - name: posts that are sent must reach a worker, but none need be sent
+    interval: 1m
+    input_series:
+      - series: tocsin_source_posts_total{source="x"}
+        values: 0+9x20 180x20
+      - series: tocsin_step_seconds_count{step="store"}
+        values: 0+3x10 30x30
+      - series: tocsin_step_seconds_created{step="store"}
+        values: 0x41
+    alert_rule_test:
+      - { eval_time: 12m, alertname: PostsNotArriving }
+      - eval_time: 19m
+        alertname: PostsNotArriving
+        exp_alerts:
+          - exp_labels: { severity: critical, team: engineers }
+            exp_annotations:
+              summary: Sources hand over posts, and no worker receives them.
+              runbook: docs/runbook.md#postsnotarriving
+      - { eval_time: 30m, alertname: PostsNotArriving }
+
+  - name: a new worker's first and only batch counts
+    interval: 1m
+    input_series:
+      - series: tocsin_source_posts_total{source="http"}
+        values: 4x9 5x20
+      - series: tocsin_step_seconds_count{step="store"}
+        values: _x10 1x20
+      - series: tocsin_step_seconds_created{step="store"}
+        values: _x10 590x20
+    alert_rule_test:
+      - { eval_time: 13m, alertname: PostsNotArriving }
+      - { eval_time: 15m, alertname: PostsNotArriving }
 
   - name: the incident gauge must be there
     interval: 1m
@@ -557,7 +594,7 @@ tests:
   - name: a retraining that has not ended two hours after it was due
     interval: 1m
     input_series:
-      - series: tocsin_retrain_due_timestamp_seconds
+      - series: tocsin_retrain_due_timestamp_seconds{job="trainer"}
         values: 600x160 90000x10
       - series: up{job="trainer"}
         values: 1x170
@@ -592,8 +629,8 @@ tests:
   - name: a deployment with no trainer is never overdue
     interval: 1m
     input_series:
-      - series: tocsin_service_up{service="worker", job="worker", instance="a"}
-        values: 1x200
+      - series: tocsin_retrain_due_timestamp_seconds{job="run"}
+        values: 0x200
     alert_rule_test:
       - { eval_time: 200m, alertname: RetrainingOverdue }
 

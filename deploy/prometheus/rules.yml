@@ -1,7 +1,8 @@
 # Each alert has an entry in docs/runbook.md, and a test in rules.test.yml.
 #
-# Every worker and console reports the whole deployment's gauges, so those are taken with max; counters are
-# summed. `last_over_time` bridges a restart or a missed scrape, which would resolve an alert and raise it anew.
+# Every worker and console reports the whole deployment's gauges, and the other services export them as 0. So
+# gauges are taken with max, and counters are summed. `last_over_time` bridges a restart or a missed scrape,
+# which would resolve an alert and raise it anew.
 groups:
   - name: incidents
     rules:
@@ -24,7 +25,7 @@ groups:
           max(last_over_time(tocsin_incidents_recent[3m])) >= 20
           unless
           max(last_over_time(tocsin_incidents_recent[3m]))
-            <= 3 * avg(avg_over_time(tocsin_incidents_recent[3h] offset 15m))
+            <= 3 * max(avg_over_time(tocsin_incidents_recent[3h] offset 15m))
         for: 1m
         labels: { severity: critical, team: operators }
         annotations:
@@ -78,7 +79,7 @@ groups:
 
       - alert: WorkerStuck
         expr: |
-          min(min_over_time(tocsin_pending_posts[3m])) > 0
+          max(min_over_time(tocsin_pending_posts[3m])) > 0
           unless on ()
           sum(increase(tocsin_step_seconds_count{step="assess"}[3m])) > 0
         for: 2m
@@ -86,6 +87,18 @@ groups:
         annotations:
           summary: Posts are pending, and no worker is assessing them.
           runbook: docs/runbook.md#workerstuck
+
+      # Workers that are cut off from Kafka, or read another topic, see no lag.
+      - alert: PostsNotArriving
+        expr: |
+          sum(increase(tocsin_source_posts_total[5m])) > 0
+          unless on () sum(increase(tocsin_step_seconds_count[5m])) > 0
+          unless on () time() - tocsin_step_seconds_created < 300
+        for: 2m
+        labels: { severity: critical, team: engineers }
+        annotations:
+          summary: Sources hand over posts, and no worker receives them.
+          runbook: docs/runbook.md#postsnotarriving
 
       # Without this gauge the alerts on incidents are blind.
       - alert: ConsoleMissing

@@ -52,6 +52,7 @@ def pager(project, tmp_path):
             [
                 prometheus,
                 f"--config.file={path}",
+                "--rules.alert.resend-delay=1s",
                 "--storage.tsdb.path=series",
                 "--web.listen-address=127.0.0.1:0",
             ],
