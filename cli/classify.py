@@ -36,8 +36,6 @@ def command(
     from ..core.settings import load_settings
     from ..ingest.files.batches import read_posts
 
-    if hasattr(signal, "SIGPIPE"):
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as any filter does, end quietly before `head`
     logging.basicConfig(format="tocsin: %(message)s")
     settings = load_settings()
     batches = read_posts(file, options, _BATCH)
@@ -47,6 +45,8 @@ def command(
     from .. import models
 
     assessor = models.load(settings)
+    if hasattr(signal, "SIGPIPE"):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as any filter does, end quietly before `head`
     assessed = (_assess(batch, assessor) for batch in batches)
     format = format or ("table" if sys.stdout.isatty() else "jsonl")
     if format == "table":

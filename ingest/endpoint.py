@@ -138,7 +138,8 @@ class Endpoint:
         cost = (len(submission.messages) + len(submission.rejected)) / self._settings.posts_per_second
         self._paid_until = max(self._paid_until, time.monotonic()) + cost
         for rejected in submission.rejected:
-            outlet.reject(f"Post {rejected['post']} of a request is left out: {rejected['reason']}.")
+            # Not the reason, which lists the names given: in a malformed form, the name is the post.
+            outlet.reject(f"Post {rejected['post']} of a request is left out. The sender is told why.")
         if submission.messages:
             outlet.put(submission.messages)
         if submission.from_twilio and submission.messages:

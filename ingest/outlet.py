@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..core import metrics
 from ..core.errors import TocsinError
 from ..core.handover import Inbox, Stopped
-from ..core.post import Deletion, Edit, Message, Post, now
+from ..core.post import Message, now
 from ..core.service import describe
 from ..core.source_state import Heartbeat, SourceState, Status
 from .buffer import Buffer
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 BATCH = 2000
 _REPORTS_IN_FULL = 100
 _AFTER_A_FAILED_CHORE = 30
+_HELD_UP_SECONDS = 30
 
 
 class Position(NamedTuple):
@@ -66,6 +67,7 @@ class Outlet:
         self.done: float | None = None
         """How much of a file has been read, from 0 to 1, where that is known."""
         self._ended = False
+        self._putting_since = 0.0
         self.heard_at: float | None = None
         self.buffer: Buffer[Item | threading.Event] = Buffer(BATCH)
 
@@ -144,15 +146,17 @@ class Outlet:
 
     def healthy(self) -> bool:
         """False once it has failed or is stuck. To be waiting for a service that is away is neither."""
-        return self.status != "failed" and (self.status != "live" or not self.heartbeat(True).trouble(now()))
+        beat = self.heartbeat(live=True)
+        return beat.status != "failed" and (beat.status != "live" or not beat.trouble(now()))
 
     def heartbeat(self, live: bool) -> Heartbeat:
         heard_at = datetime.fromtimestamp(self.heard_at, UTC) if self.heard_at else None
+        held_up = self.status == "live" and 0 < self._putting_since < time.monotonic() - _HELD_UP_SECONDS
         return Heartbeat(
             name=self.name,
             live=live,
-            status=self.status,
-            detail=self.detail or self.about,
+            status="paused" if held_up else self.status,
+            detail="It is waiting for Kafka or the database." if held_up else self.detail or self.about,
             posts=self.posts,
             heard_at=heard_at,
             beat_at=now(),
@@ -160,7 +164,9 @@ class Outlet:
 
     def put(self, messages: list[Message]) -> None:
         """Hand over at once, from any thread, and return when the messages are durable."""
+        self._putting_since = self._putting_since or time.monotonic()
         self._inbox.put(messages)
+        self._putting_since = 0
         self.posts += len(messages)
         metrics.SOURCE_POSTS.labels(self.name).inc(len(messages))
 
@@ -175,8 +181,8 @@ class Outlet:
             self.buffer.abandon()
 
     def _deliver(self, batch: list[Item | threading.Event]) -> None:
-        messages = [item for item in batch if isinstance(item, Post | Edit | Deletion)]
-        others = [item for item in batch if isinstance(item, tuple | threading.Event)]
+        messages = [item for item in batch if isinstance(item, Message)]
+        others = [item for item in batch if not isinstance(item, Message)]
         if taken := [item for item in others if isinstance(item, Taken)]:
             # Before the posts: a crash between the two must not leave a post whose deletion we would ignore.
             self.state.remember(taken[0].source, {item.id for item in taken})

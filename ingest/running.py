@@ -130,6 +130,8 @@ def _beat(pairs: list[tuple[Source, Outlet]], state: SourceState, ended: threadi
         while True:
             last = ended.wait(0.25)
             for source, outlet in pairs:
+                if outlet.status == "starting" and not source.live:
+                    continue
                 status, when = written.get(outlet, ("", 0))
                 if status != outlet.status or (
                     status not in ("done", "failed") and time.time() - when > BEAT_SECONDS

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 from urllib.parse import parse_qsl
 
+import webencodings
 from msgspec import structs
 
 from ..core.errors import InputError
@@ -67,7 +68,7 @@ def _rows(body: bytes, content_type: str, options: Options) -> Iterator[Row]:
     headers["content-type"] = content_type
     kind, charset = headers.get_content_type(), headers.get_content_charset("utf-8")
     try:
-        text = body.decode(charset, "replace").lstrip("\ufeff \t\r\n")
+        text = webencodings.decode(body, charset)[0].lstrip()
         # curl labels whatever it sends as a form.
         if text and (kind.endswith(("json", "jsonl")) or text.startswith(("{", "["))):
             return json_rows([text], options)

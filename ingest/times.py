@@ -79,8 +79,10 @@ class Times:
         if len(text) > 80:
             raise ValueError
         if text[4:5] == "-" or text[3:4] == " ":
-            with suppress(ValueError):
+            try:
                 return _standard(text)
+            except ValueError:
+                pass
         text = " ".join(ascii_digits(text).replace("\u200f", "").replace("\u200e", "").split())
         if _NUMBER.fullmatch(text):
             return _from_number(text)

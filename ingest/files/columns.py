@@ -47,7 +47,7 @@ MEDIA = _names(
 )
 
 # A number before a name, as in "#2 tweet_content"; a remark after it, as in "Time (UTC)"; and punctuation.
-_DRESSING = regex.compile(r"^\W*\d+\W+(?=\w)|(?<=\S) ?\([^()]*\)\s*$|[^\p{L}\p{M}\p{N}]")
+_DRESSING = regex.compile(r"^\W*\d+[\W_]+(?=\w)|(?<=\S) ?\([^()]*\)\s*$|[^\p{L}\p{M}\p{N}]")
 _LONGEST_NAME = 200
 
 

@@ -25,7 +25,7 @@ _PHONE = re.compile(r"(\w+:)?\+?[\d ()./-]{6,24}")
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _V2_ONLY = {"edit_history_tweet_ids", "note_tweet", "referenced_tweets"}
 _V2_LIKELY = {"includes", "matching_rules", "__twarc", "author_id", "public_metrics"}
-# No two systems' counters reach ids this long, so the text is enough to tell such rows apart.
+# An id this long is no row number, so its row stays the same post when a count or a status in it changes.
 _LONG_ID = 12
 
 
@@ -49,6 +49,7 @@ class Layout:
         keys = set(columns) if not any(chosen) else set()
         self.maybe_v1 = "id_str" in keys or "delete" in keys or "retweeted_status" in keys
         self.v2, self.maybe_v2 = bool(keys & _V2_ONLY), bool(keys & _V2_LIKELY)
+        self.maybe_x = self.maybe_v1 or self.v2 or self.maybe_v2
 
 
 _layout = lru_cache(maxsize=256)(Layout)
@@ -77,7 +78,7 @@ class Posts:
         self.flaws = [row.flaw] if row.flaw else []
         fields = row.fields
         layout = _layout(tuple(fields), *self._chosen)
-        if row.typed and (tweet := self._tweet(fields, layout)):
+        if layout.maybe_x and row.typed and (tweet := self._tweet(fields, layout)):
             if reason := fault(tweet):
                 raise InputError(reason[0].lower() + reason[1:-1])
             return tweet
@@ -92,21 +93,23 @@ class Posts:
         lang = language(fields[layout.lang[0]]) if layout.lang else None
         if not details:
             return Post(source=self._source, id=id or spare_id, text=text, lang=lang)
-        sender = _first(fields, layout.sender)
+        sender = _first(fields, layout.sender) if layout.sender else ""
+        written = _written_time(fields, layout) if layout.time else ""
+        told_apart = len(id) >= _LONG_ID and not is_rounded(id)
         author = self._author(fields, layout) if layout.author else ""
         lat, lon = self._place(fields, layout) if layout.lat or layout.point else (None, None)
         return Post(
             source=self._source,
             id=id or spare_id,
             text=text,
-            scope=_scope([text, sender] if len(id) >= _LONG_ID and not is_rounded(id) else fields.values()),
+            scope=_digest(f"{text}\0{sender}\0{written}" if told_apart else f"{text}\0{_content(fields)}"),
             author=(f"{author} ({sender})" if author and sender else author or sender)[:MAX_ID] or None,
             url=next(iter(links(_first(fields, layout.url))), None) if layout.url else None,
             lang=lang,
-            created_at=self._time(fields, layout) if layout.time else None,
+            created_at=self._time(written) if written else None,
             lat=lat,
             lon=lon,
-            media=tuple(link for column in layout.media for link in links(fields[column])),
+            media=_media(fields, layout) if layout.media else (),
             direct=bool(sender and _PHONE.fullmatch(sender)),
         )
 
@@ -148,13 +151,12 @@ class Posts:
                 return name
         return ""
 
-    def _time(self, fields: Fields, layout: Layout) -> datetime | None:
-        if written := _written_time(fields, layout):
-            try:
-                return self._times.read(written)
-            except ValueError as error:
-                self.flaws.append(f"it is taken without its time, because {_shown(written)} {error}")
-        return None
+    def _time(self, written: str) -> datetime | None:
+        try:
+            return self._times.read(written)
+        except ValueError as error:
+            self.flaws.append(f"it is taken without its time, because {_shown(written)} {error}")
+            return None
 
     def _place(self, fields: Fields, layout: Layout) -> tuple[float | None, float | None]:
         lat, lon = _first(fields, layout.lat), _first(fields, layout.lon)
@@ -189,12 +191,17 @@ def _shown(value: str) -> str:
     )
 
 
-def _scope(values: Any) -> str:
+def _media(fields: Fields, layout: Layout) -> tuple[str, ...]:
+    return tuple(link for column in layout.media for link in links(fields[column]))
+
+
+def _digest(content: str) -> str:
+    return blake2b(content.encode("utf-8", "surrogatepass"), digest_size=10).hexdigest()
+
+
+def _content(fields: Fields) -> str:
     """The same for the same row, whatever the order of its columns or the kind of its file."""
-    content = sorted(
-        value.strip() if type(value) is str else scalar(value) or _nested(value) for value in values
-    )
-    return blake2b("\0".join(filter(None, content)).encode(errors="replace"), digest_size=10).hexdigest()
+    return "\0".join(sorted(filter(None, [scalar(value) or _nested(value) for value in fields.values()])))
 
 
 def _nested(value: Any) -> str:

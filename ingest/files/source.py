@@ -41,7 +41,7 @@ class FileSource:
     """
 
     def __init__(self, path: str, options: Options) -> None:
-        self.name, self.live = file_name(path), options.follow
+        self.name, self.live = file_name(path), options.follow and path != "-"
         self._path, self._options = path, options
         Times(options.date_order, options.timezone)
         if Path(path).is_dir():

@@ -123,6 +123,10 @@ def table_rows(
             line, header_cells, _ = next(records)
         if any(any(cells) for cells in head[: header.at]):
             log.info("The header is on %s. What is above it is not read.", Row(line, {}, place=place).where)
+    elif width > 1 and not options.text_column:
+        log.warning(
+            "There is no usual header, so column %d is read as the text. See --text-column.", text + 1
+        )
     for line, cells, flaw in records:
         if len(cells) != width or not cells[text].strip():
             # A lone "" is how a file of one column writes an empty text.

@@ -122,7 +122,7 @@ def _text(cell: Any) -> str:
         return unescape(value) if "_x" in value else value
     if isinstance(value, date | time):
         return value.isoformat()
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)
     if type(value) is int and _ZEROS.fullmatch(cell.number_format):
         return str(value).zfill(len(cell.number_format))

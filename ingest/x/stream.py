@@ -25,6 +25,7 @@ _READ_UP_TO, _GAPS = "x", "x gaps"
 # The stream delivers a post some seconds after its time, and not quite in order.
 _OVERLAP = timedelta(seconds=30)
 _FRESH_SECONDS = 5
+_MOST_GAPS = 20
 
 
 class _NothingToWatch(Exception):
@@ -97,7 +98,7 @@ class Stream:
         if self._up_to:
             with self._gaps_lock:
                 start = self._up_to - _OVERLAP
-                if self._gaps and self._gaps[-1][1] >= start:
+                if len(self._gaps) >= _MOST_GAPS:
                     start = min(start, self._gaps.pop()[0])
                 self._gaps.append((start, now() + timedelta(seconds=1)))
                 # Straight to the database: the gap must be on record before the position moves past it.

@@ -49,6 +49,7 @@ SPELLINGS = {
     "title.txt": "Messages of the night\n\n" + TABS,
     "empty-rows.csv": "\n" + CLEAN.replace("\n", "\n,,\n \n"),
     "names.csv": CLEAN.replace("id,text,created_at", "Tweet ID ,MESSAGE,Time (UTC)"),
+    "numbered.tsv": TABS.replace("id\ttext", "#1_id\t#2 tweet_content"),
     "spaced.csv": CLEAN.replace(",text,", ", text, ").replace(',"', ', "').replace('",', '", '),
     "header-again.csv": CLEAN.replace("\n19", "\nid,text,created_at\n19"),
     "total.csv": CLEAN + "Total,,2\n",
