@@ -11,8 +11,8 @@ _WORDS = regex.compile(r"[\p{Arabic}&&\p{L}]+", regex.V1)
 _OTHER_WORDS = regex.compile(r"[\p{L}--\p{Arabic}][\p{L}\p{M}--\p{Arabic}]+", regex.V1)
 _MARKS = regex.compile(r"[\p{Mn}\u0640]+")
 
-# Urdu, Pashto, Kurdish, Sindhi and Uyghur have these. No Arabic spelling does.
-_FOREIGN_LETTER = regex.compile("[ٹڈڑںہےۓټځڅډړږښګڼۍېڕڵۆێەٺٽٿڀٻڄڃڇڌڍڊڏڙڦڳڱڻۇۈۋ]")
+# Urdu, Pashto, Kurdish, Sindhi and Uyghur have these. Arabic borrows one, to adorn the name of God.
+_FOREIGN_LETTER = regex.compile("(?<!لل)ہ|[ٹڈڑںےۓټځڅډړږښګڼۍېڕڵۆێەٺٽٿڀٻڄڃڇڌڍڊڏڙڦڳڱڻۇۈۋ]")
 # Arabic has these too, on a Persian keyboard or for the sounds of Iraq and the Gulf.
 _PERSIAN_LETTER = regex.compile("[یکپچژگ]")
 _ARABIC_SIGN = regex.compile("^(?:[وبف]?ال..|لل..)|[ةأإ]")

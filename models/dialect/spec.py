@@ -20,6 +20,8 @@ ARRAYS_FILE = "member.safetensors"
 UPDATE_FILE = "update.safetensors"
 REFERENCE_FILE = "reference.safetensors"
 
+VARIETIES = ("dialect", "standard")
+
 Method = Literal["hard", "hard-majority", "soft", "manual", "bayesian", "stacked"]
 
 
@@ -55,7 +57,7 @@ class ModelSpec(Struct, frozen=True, kw_only=True):
     country: Vote
     province: Vote | None
     standard: Vote | None
-    """Its labels are `dialect` and `standard`."""
+    """Its labels are `VARIETIES`."""
     favour: list[float]
     """Multiplies each country's probability when the answer is picked, to give rare ones a chance."""
     country_curves: dict[str, Curve]

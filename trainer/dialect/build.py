@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from msgspec import structs
 
 from ...core.dialects import COUNTRIES
 from ...core.errors import InputError
@@ -23,6 +22,7 @@ from .field import check_unlabelled, entrants
 from .learners import Reals
 from .recipe import Ensemble, Recipe
 from .reference import write_reference
+from .selftrain import surest
 from .workshop import Workshop
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,6 @@ class Data:
 @dataclass(frozen=True)
 class _Chosen:
     vote: Vote
-    prior: Reals
     held: Examples
     logs: Floats
     """The vote on `held`, by members that had not seen them."""
@@ -52,32 +51,31 @@ class _Builder:
     recipe: Recipe
     unlabelled: Sequence[str]
     part: Members
+    workshop: Workshop
 
     def ensemble(
-        self, target: str, ensemble: Ensemble, workshop: Workshop, examples: Examples, folds: Integers
+        self, target: str, ensemble: Ensemble, examples: Examples, folds: Integers, prior: Reals
     ) -> _Chosen:
         """Choose the vote on fold 0, and put its members into the part.
 
         The members that refit are tried on any further folds too, which gives calibration more to go on.
         """
+        workshop = replace(self.workshop, labels=examples.names())
         training, held = examples[folds != 0], examples[folds == 0]
         field = {
             f"{target}-{entrant.name}": entrant
             for member in ensemble.members
             for entrant in entrants(workshop, member, training, held, self.unlabelled, self.recipe.parts)
         }
-        # A file that is never held out, such as one with 1,000 texts a country, cannot say what is common.
-        usual = examples[np.isin(examples.sources, examples.sources[folds >= 0])].indices(workshop.labels)
-        counts = np.bincount(usual, minlength=len(workshop.labels)) + 1
         scores = {name: workshop.scores(entrant.key, held.texts) for name, entrant in field.items()}
-        trial = Trial(workshop.labels, scores, held.indices(workshop.labels), counts / counts.sum())
+        trial = Trial(workshop.labels, scores, held.indices(workshop.labels), prior)
         manual = {name: entrant.recipe.weight for name, entrant in field.items() if entrant.recipe.weight}
         vote = choose(trial, ensemble.vote, search=ensemble.search, manual=manual)
-        for name, own in (*scores.items(), (f"{target} vote", trial.logs(vote))):
+        for name, own in scores.items():
             log.info("Held-out macro-F1 of %s: %.1f", name, 100 * macro_f1(trial.truth, own.argmax(1)))
 
         logs, refitted = [trial.logs(vote)], [name for name in vote.members if field[name].refits]
-        if refitted:
+        if refitted and folds.max():
             lesser = replace(trial, scores={name: scores[name] for name in refitted})
             their_vote = choose(lesser, ensemble.vote, search=False, manual=manual)
             for fold in range(1, folds.max() + 1):
@@ -89,7 +87,25 @@ class _Builder:
         for name in vote.members:
             key = workshop.fit(field[name].recipe.learner, examples) if name in refitted else field[name].key
             workshop.deliver(key, self.part, name)
-        return _Chosen(vote, trial.prior, held, np.concatenate(logs))
+        return _Chosen(vote, held, np.concatenate(logs))
+
+    def even(
+        self, target: str, ensemble: Ensemble, examples: Examples, pseudo: Examples | None = None
+    ) -> Vote:
+        """A vote that takes all labels as equally common, chosen on one random fold of the true ones."""
+        folds = np.where(random_folds(examples, self.recipe.folds) == 0, 0, -1)
+        if pseudo:
+            examples, folds = examples + pseudo, np.append(folds, np.full(len(pseudo), -1))
+        return self.ensemble(target, ensemble, examples, folds, np.ones(len(examples.names()))).vote
+
+    def gate(self, ensemble: Ensemble, varieties: Examples, texts: Sequence[str]) -> Vote:
+        """Labelled Standard Arabic is mostly news. Its everyday kind is learnt from the surest of `texts`."""
+        workshop, known = replace(self.workshop, labels=varieties.names()), set(varieties.texts)
+        texts = [text for text in texts if text not in known]
+        first = workshop.fit(ensemble.members[0].learner, varieties)
+        return self.even(
+            "standard", ensemble, varieties, surest(texts, workshop.scores(first, texts), workshop.labels)
+        )
 
 
 def _check(examples: Examples, what: str, least: int) -> None:
@@ -102,14 +118,25 @@ def _check(examples: Examples, what: str, least: int) -> None:
         )
 
 
-def _gate(chosen: _Chosen, recall: float) -> Vote:
-    """With its line moved to where it catches `recall` of the held-out Standard Arabic."""
-    odds = np.diff(chosen.logs)[chosen.held.labels == "standard"]
-    line = float(np.quantile(odds, 1 - recall, method="lower")) - 1e-4
-    # Where the two are far apart, the line stays between them.
-    return structs.replace(
-        chosen.vote, offsets=[chosen.vote.offsets[0], chosen.vote.offsets[1] - min(line, 0)]
-    )
+def _varieties(data: Data, countries: Examples, least: int) -> Examples:
+    if data.varieties is None:
+        raise InputError(
+            "The recipe has a gate, to show no dialect for Standard Arabic. Add --standard FILE, "
+            "with texts whose `dialect` column is `msa`."
+        )
+    varieties = cleaned(data.varieties, ["shared", "repeats"], data.unseen)
+    # Examples of Standard Arabic alone will do: the texts with a country then stand for dialect.
+    if varieties.names() == ["standard"]:
+        varieties += replace(countries, labels=np.full(len(countries), "dialect"))
+    _check(varieties, "varieties (`msa` and another)", least)
+    return varieties
+
+
+def _prior(examples: Examples, folds: Integers) -> Reals:
+    """A file that is never held out, such as one with 1,000 texts a country, cannot say what is common."""
+    names, usual = examples.names(), examples[np.isin(examples.sources, examples.sources[folds >= 0])]
+    counts = np.bincount(usual.indices(names), minlength=len(names)) + 1
+    return np.asarray(counts / counts.sum())
 
 
 def build(recipe: Recipe, data: Data, part: Path, encoders: Encoders, cache: Path) -> None:
@@ -117,44 +144,28 @@ def build(recipe: Recipe, data: Data, part: Path, encoders: Encoders, cache: Pat
     countries = cleaned(data.countries, recipe.duplicates, data.unseen)
     log.info("Kept %s of %s texts.", f"{len(countries):,}", f"{len(data.countries):,}")
     _check(countries, "countries", recipe.folds)
-    provinces = countries.by_province()
-    varieties = data.varieties and cleaned(data.varieties, ["shared", "repeats"], data.unseen)
-    if recipe.standard:
-        if varieties is None:
-            raise InputError(
-                "The recipe has a gate, to show no dialect for Standard Arabic. Add --standard FILE, "
-                "with texts whose `dialect` column is `msa`."
-            )
-        # Examples of Standard Arabic alone will do: the texts with a country then stand for dialect.
-        if varieties.names() == ["standard"]:
-            varieties += replace(countries, labels=np.full(len(countries), "dialect"))
-        _check(varieties, "varieties (`msa` and another)", recipe.folds)
+    varieties = _varieties(data, countries, recipe.folds) if recipe.standard else None
     for ensemble in recipe.ensembles:
         check_unlabelled(ensemble.members, data.unlabelled, recipe.parts)
 
-    builder = _Builder(recipe, data.unlabelled, Members(part, encoders))
-    workshop = Workshop.at(cache, encoders, countries)
-
-    def on_one_fold(target: str, ensemble: Ensemble, examples: Examples) -> _Chosen:
-        folds = np.where(random_folds(examples, recipe.folds) == 0, 0, -1)
-        corpus = examples.texts if target == "standard" else countries.texts
-        own = replace(workshop, labels=examples.names(), corpus=corpus)
-        return builder.ensemble(target, ensemble, own, examples, folds)
-
-    country = builder.ensemble(
-        "country", recipe.country, workshop, countries, province_folds(countries, recipe.folds)
+    builder = _Builder(
+        recipe, data.unlabelled, Members(part, encoders), Workshop.at(cache, encoders, countries)
     )
+    folds, labels, provinces = (
+        province_folds(countries, recipe.folds),
+        countries.names(),
+        countries.by_province(),
+    )
+    prior = _prior(countries, folds)
+    country = builder.ensemble("country", recipe.country, countries, folds, prior)
+    truth = country.held.indices(labels)
+    favour = favour_rare(labels, country.logs, truth, prior) if recipe.favour_rare else [1.0] * len(labels)
+    country_curves, region_curves = calibrate(labels, favour, country.logs, truth)
     province = standard = None
     if recipe.province and len(provinces.names()) > 1:
-        province = on_one_fold("province", recipe.province, provinces).vote
+        province = builder.even("province", recipe.province, provinces)
     if recipe.standard and varieties:
-        standard = _gate(on_one_fold("standard", recipe.standard, varieties), recipe.standard_recall)
-
-    labels, truth = workshop.labels, country.held.indices(workshop.labels)
-    favour = (
-        favour_rare(labels, country.logs, truth, country.prior) if recipe.favour_rare else [1.0] * len(labels)
-    )
-    country_curves, region_curves = calibrate(labels, favour, country.logs, truth)
+        standard = builder.gate(recipe.standard, varieties, countries.texts.tolist())
     spec = ModelSpec(
         country=country.vote,
         province=province,

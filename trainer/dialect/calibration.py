@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from scipy import optimize, special
 
 from ...core.dialects import REGION_OF, REGIONS
 from ...models.dialect.model import pick
@@ -25,17 +25,22 @@ def favour_rare(labels: Sequence[str], logs: Floats, truth: Integers, prior: Rea
 
 
 def _curves(regions: Strings, odds: Floats, right: Mask) -> dict[str, Curve]:
-    """Platt scaling by region: a sure guess of Maghrebi is seldom wrong, and one of Egyptian often is."""
-    own = _LEEWAY * (regions[:, None] == list(REGIONS))
-    columns = np.column_stack([odds, own * odds[:, None], own])
-    # One right and one wrong answer are added, so that a few lucky texts cannot make the model certain.
-    columns = np.vstack([columns, columns[[odds.argmax()] * 2]])
-    model = LogisticRegression(max_iter=1000).fit(columns, np.append(right, [True, False]))
-    slope, (slopes, intercepts) = model.coef_[0, 0], _LEEWAY * model.coef_[0, 1:].reshape(2, -1)
-    return {
-        region: Curve(float(slope + slopes[at]), float(model.intercept_[0] + intercepts[at]))
-        for at, region in enumerate(REGIONS)
-    }
+    """Platt scaling by region: a sure guess of Maghrebi is seldom wrong, and one of Egyptian often is.
+
+    With few texts to go by, a curve stays near the common one, and that near the vote's own odds.
+    """
+    shares = np.column_stack([np.ones(len(REGIONS)), _LEEWAY * np.eye(len(REGIONS))])
+    own = (regions[:, None] == list(REGIONS)) @ shares
+    columns = np.column_stack([own * odds[:, None], own])
+
+    def loss(change: Reals) -> tuple[float, Reals]:
+        logits = odds + columns @ change
+        value = (np.logaddexp(0, logits) - right * logits).sum() + change @ change / 2
+        return value, columns.T @ (special.expit(logits) - right) + change
+
+    best = optimize.minimize(loss, np.zeros(columns.shape[1]), jac=True, method="L-BFGS-B").x
+    slopes, intercepts = (best.reshape(2, -1) @ shares.T).tolist()
+    return {region: Curve(max(1 + slopes[at], 0.0), intercepts[at]) for at, region in enumerate(REGIONS)}
 
 
 def calibrate(

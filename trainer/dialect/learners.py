@@ -44,7 +44,7 @@ def fit_ngrams(learner: Learner, matrix: Any, labels: Integers, count: int, weig
         return _boosting(learner, matrix, labels, weights, present, count)
     fit = {"svm": _svm, "nb-svm": _nb_svm, "naive-bayes": _naive_bayes, "logistic": _logistic}[learner.kind]
     coefficients, intercepts = fit(learner, matrix, labels, weights)
-    bias = np.full(count, ABSENT, np.float32)
+    bias = np.full(count, intercepts.mean() + ABSENT, np.float32)
     bias[present] = intercepts
     return _packed(coefficients, present, count, learner.keep) | {"bias": bias}
 
@@ -94,6 +94,7 @@ def _packed(coefficients: Reals, present: Integers, count: int, keep: int) -> Ar
     """The `keep` largest departures from each label's usual weight: that of an n-gram it never had."""
     usual = np.zeros(count, np.float32)
     usual[present] = np.median(coefficients, 0)
+    usual[np.setdiff1d(range(count), present)] = usual[present].min()
     departures = (coefficients - usual[present]).astype(np.float32)
     if len(present) > 2:
         # What a column adds to every label alike changes no vote.

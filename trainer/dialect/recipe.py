@@ -70,7 +70,6 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     parts: Annotated[int, Meta(ge=1)] = 5
     favour_rare: bool = True
     show_from: Annotated[float, Meta(ge=0, le=1)] = 0.8
-    standard_recall: Annotated[float, Meta(gt=0, le=1)] = 0.9
 
     @property
     def ensembles(self) -> list[Ensemble]:
@@ -78,7 +77,7 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if self.standard and any(member.self_train for member in self.standard.members):
-            raise ValueError("the gate does not self-train")
+            raise ValueError("the gate takes no `self_train`: it always learns from the texts with a country")
         for ensemble in self.ensembles:
             count = sum(1 + self.parts * member.self_train for member in ensemble.members)
             if ensemble.search and count > MAX_MEMBERS:

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from ...models.dialect.spec import VARIETIES
 from ...models.dialect.votes import MAJORITY, softmax
 from ...models.ngrams import Floats
 from .examples import Examples
@@ -16,6 +17,8 @@ PSEUDO = "pseudo-labels"
 
 
 def _percentile(label: str) -> int:
+    if label in VARIETIES:
+        return 25
     is_province = "_" in label
     return 90 if is_province else 99 if label in MAJORITY else 80
 
