@@ -8,9 +8,11 @@ from contextlib import closing, suppress
 from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, errors
+from kafka.net.compat import KafkaNetClient
 
 from ..core.errors import SettingsError, StorageError
 from ..core.handover import Stopped
+from ..core.outage import Outage
 from ..core.settings import Settings
 from ..core.settings.stream import BrokerSettings
 
@@ -21,6 +23,7 @@ HOUR_MS = 3_600_000
 # Short, so that a stop is noticed. Every wait is tried again.
 WAIT_MS = 5000
 
+_OUTAGE = Outage("Kafka answers again.")
 _REFUSALS = (
     errors.AuthorizationError,
     errors.InvalidReplicationFactorError,
@@ -67,10 +70,26 @@ def client_options(settings: Settings) -> dict[str, Any]:
     }
 
 
+def connect(kind: Callable[..., T], settings: Settings, **options: Any) -> T:
+    """A client of kafka-python, which would leave its thread and sockets behind if it could not connect."""
+    networks = []
+
+    def network(**configuration: Any) -> Any:
+        networks.append(KafkaNetClient(**configuration))
+        return networks[-1]
+
+    try:
+        return kind(**client_options(settings), **options, kafka_client=network)
+    except BaseException:
+        for unused in networks:
+            unused.close()
+        raise
+
+
 def prepare_topic(settings: Settings) -> str:
     """Create the topic if it is missing. Gives a name that no other topic has. Raises `KafkaError`."""
     broker = settings.broker
-    with closing(KafkaAdminClient(**client_options(settings))) as admin:
+    with closing(connect(KafkaAdminClient, settings)) as admin:
         cluster = admin.describe_cluster()
         if broker.topic not in admin.list_topics():
             replicas = broker.replicas or min(3, len(cluster["brokers"]))
@@ -106,13 +125,12 @@ def patiently(settings: Settings, attempt: Callable[[], T], stop: threading.Even
                 f"Kafka at {settings.kafka} refuses: {name}. Check the broker settings."
             ) from None
         except (errors.KafkaError, OSError) as error:
-            if not waited:
-                hint = "If it is up, check broker.tls, broker.sasl and the password"
-                log.warning("Waiting for Kafka at %s (%s). %s.", settings.kafka, type(error).__name__, hint)
+            hint = "If it is up, check broker.tls, broker.sasl and the password"
+            _OUTAGE.goes_on(f"Waiting for Kafka at {settings.kafka} ({type(error).__name__}). {hint}.")
             waited = True
         else:
             if waited:
-                log.info("Kafka answers again.")
+                _OUTAGE.over()
             return result
         if stop.wait(0.5):
             raise Stopped("Stopped while waiting for Kafka.")

@@ -38,6 +38,8 @@ def build(settings: Settings, store: Store) -> faust.App:
         broker_session_timeout=broker.session_seconds,
         broker_rebalance_timeout=broker.session_seconds,
         broker_request_timeout=broker.session_seconds + 10,
+        # A broker that has just started may not know the topic yet. No partition is read until the next look.
+        consumer_metadata_max_age_ms=5000,
         loop=asyncio.get_running_loop(),
         stream_buffer_maxsize=worker.batch_records,
         stream_recovery_delay=0.01,

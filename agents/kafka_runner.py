@@ -22,6 +22,7 @@ from .steps import Steps
 log = logging.getLogger(__name__)
 
 WATCH_SECONDS = 3
+STALL_SECONDS = 20
 
 
 class KafkaRunner:
@@ -29,7 +30,7 @@ class KafkaRunner:
         self.ledger = service.closing(Ledger(settings, service.stop))
         self.lag = 0
         self._settings, self._steps, self._service = settings, steps, service
-        self._turn, self._failed = threading.Lock(), False
+        self._turn, self._failed, self._stalled = threading.Lock(), False, False
         self._in_hand = inf  # when the oldest record of the batch in hand was published
         self._overdue = inf  # when a record that is still waiting was first seen
         self._turning = Pulse(settings.worker.stuck_seconds)
@@ -61,16 +62,20 @@ class KafkaRunner:
                 self._await_topic()
 
     async def _serve(self) -> None:
-        """Until the service stops, or Faust gives up, as it does when a commit fails."""
-        stop = self._service.stop
+        """Until the service stops, or Faust stalls, or it gives up as it does when a commit fails."""
+        stop, self._stalled = self._service.stop, False
         app = faust_app.build(self._settings, self._store)
         starting = asyncio.ensure_future(app.start())
         while not (failure := app.crash_reason or (starting.done() and starting.exception())):
             if stop.is_set() and self._in_hand == inf:
                 await asyncio.sleep(0.05)  # for the agent to acknowledge its last batch
                 return await faust_app.leave(app)
+            if self._stalled:
+                failure = TimeoutError()
+                await faust_app.leave(app)
+                break
             await asyncio.sleep(0.1)
-        log.warning("Lost the connection to Kafka: %s. Joining again.", describe(failure))
+        log.warning("The topic is not being read (%s). Joining the group again.", describe(failure))
         await app.crash(failure)
         patience = Pulse(self._settings.worker.stuck_seconds)
         while faust_app.reading(app) and not stop.is_set():
@@ -110,7 +115,9 @@ class KafkaRunner:
     def _watch(self) -> None:
         """Note where the topic ends, and time how long the workers take to get there."""
         ends: dict[int, int] = {}
-        noted, left = time.time(), 0
+        noted, left, still = time.time(), 0, 0
+        # Long enough for a dead worker's partitions to have moved. It counts only looks that Kafka answered.
+        patience = (2 * self._settings.broker.session_seconds + STALL_SECONDS) / WATCH_SECONDS
         while not self._service.stop.is_set():
             before, left = left, self.ledger.lag(ends)
             latest = self.ledger.ends()
@@ -118,6 +125,9 @@ class KafkaRunner:
                 ends, noted = latest, time.time()
             if not left or left != before:
                 self._draining.beat()
+            still = still + 1 if left and left == before and self._in_hand == inf else 0
+            if still > patience:
+                self._stalled, still = True, 0
             self._overdue = noted if left else inf
             self.lag = self.ledger.lag(latest)
             metrics.KAFKA_LAG.set(self.lag)

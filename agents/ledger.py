@@ -13,7 +13,7 @@ from typing import TypeVar
 from kafka import KafkaConsumer, TopicPartition, errors
 
 from ..core.settings import Settings
-from .broker import WAIT_MS, client_options, patiently
+from .broker import WAIT_MS, connect, patiently
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -72,8 +72,9 @@ class Ledger:
     def _ask(self, question: Callable[[KafkaConsumer], T]) -> T:
         def attempt() -> T:
             with self._turn:
-                self._consumer = self._consumer or KafkaConsumer(
-                    **client_options(self._settings),
+                self._consumer = self._consumer or connect(
+                    KafkaConsumer,
+                    self._settings,
                     group_id=self._settings.broker.group,
                     enable_auto_commit=False,
                     auto_offset_reset="earliest",

@@ -1,5 +1,6 @@
 """`tocsin run`"""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -55,11 +56,17 @@ def command(
                 "No source is named, so this serves the stored posts. For a demonstration: tocsin run sample",
                 err=True,
             )
-        _run(settings, opened, once=once, port=port, browser=browser)
+        _run(settings, opened, once=once, port=port, browser=browser, invented=invented)
 
 
 def _run(
-    settings: "Settings", sources: "list[Source]", *, once: bool, port: int | None, browser: bool
+    settings: "Settings",
+    sources: "list[Source]",
+    *,
+    once: bool,
+    port: int | None,
+    browser: bool,
+    invented: bool,
 ) -> None:
     from contextlib import ExitStack
 
@@ -68,21 +75,26 @@ def _run(
     from ..core.errors import TocsinError
     from ..core.service import Service
     from ..models import load
+    from ..models.serving import Serving
     from ..storage.database import open_database
+    from ..storage.models import ModelStore
 
-    model = load(settings)
+    model = Serving(settings, load)
     with Service(settings, "run") as service, ExitStack() as stack:
         database = service.closing(open_database(settings, service.stop))
-        worker = Worker(settings, database, lambda: model, service)
+        if not invented:  # the sample's database knows of no promotion
+            model.follow(ModelStore(database), service)
+        worker = Worker(settings, database, model, service)
         inbox = stack.enter_context(open_inbox(settings, service.stop)) if settings.kafka else worker.inbox
         worker.start()
         if not once:
+            from ..web import webhook
             from ..web.server import serving
 
             console = stack.enter_context(serving(settings, database, inbox, port=port))
             service.check("console", console.alive)
             console.announce(open_browser=browser)
-            # Whatever else runs beside the console starts here, with `service.start`.
+            webhook.start(settings, database, service, console.url)
         failure = _feed(sources, inbox, database, service, once=once)
         if once:
             worker.catch_up()
@@ -105,14 +117,22 @@ def _feed(
     from ..ingest.outlet import Outlet
     from ..ingest.running import run_sources
     from ..storage.sources import SourceStore
-    from .ingest import summarise
+    from .ingest import progress, summarise
 
     if not sources:
         return None
     metrics.SERVICE_UP.labels("ingest").set(1)
     seen: set[Outlet] = set()
     try:
-        summarise(run_sources(sources, inbox, SourceStore(database, service.stop), service.stop, seen.update))
+        with progress() as show:
+
+            def watch(outlets: Sequence[Outlet]) -> None:
+                seen.update(outlets)
+                show(outlets)
+
+            state = SourceStore(database, service.stop)
+            outlets = run_sources(sources, inbox, state, service.stop, watch, service.check)
+        summarise(outlets)
     except SourceError as error:
         if not any(outlet.posts for outlet in seen):
             raise

@@ -15,14 +15,17 @@ def command(
     from ..core.service import Service, start_logging
     from ..core.settings import load_settings
     from ..models import load
+    from ..models.serving import Serving
     from ..storage.database import open_database
+    from ..storage.models import ModelStore
 
     settings = load_settings()
     start_logging()
-    model = load(settings)
+    model = Serving(settings, load)
     with Service(settings, "worker") as service:
         database = service.closing(open_database(settings, service.stop))
-        worker = Worker(settings, database, lambda: model, service)
+        model.follow(ModelStore(database), service)
+        worker = Worker(settings, database, model, service)
         worker.start()
         if once:
             worker.catch_up()

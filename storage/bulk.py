@@ -12,8 +12,10 @@ from typing import Any, cast
 import msgspec
 from sqlalchemy import (
     ARRAY,
+    BigInteger,
     ColumnElement,
     Connection,
+    Integer,
     LargeBinary,
     Result,
     Table,
@@ -23,12 +25,19 @@ from sqlalchemy import (
     select,
 )
 from sqlalchemy.dialects import postgresql
+from sqlalchemy.types import UserDefinedType
 
 from .schema import Json, Names, UtcTime
 
 Rows = Sequence[Sequence[Any]]
 
 _encode = msgspec.json.Encoder().encode
+
+
+class _Spelt(UserDefinedType[str]):
+    """A value in Postgres's own text form, which is sent as it is."""
+
+    cache_ok = True
 
 
 def append(connection: Connection, table: Table, columns: Sequence[str], rows: Rows) -> None:
@@ -73,9 +82,18 @@ def change(connection: Connection, table: Table, columns: Sequence[str], rows: R
 
 def among(connection: Connection, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
     """`column IN values`. SQLite takes at most 32,766 values that are bytes; otherwise there is no limit."""
+    binary = isinstance(column.type, LargeBinary)
     if _postgres(connection):
-        return column == any_(bindparam(None, list(values), ARRAY(column.type)))
-    if isinstance(column.type, LargeBinary):
+        # psycopg builds an array in Python, item by item.
+        if binary:
+            spelt = ",".join([f"\\\\x{value.hex()}" for value in values])
+        elif isinstance(column.type, Integer):
+            spelt = _encode(list(values))[1:-1].decode()
+        else:
+            return column == any_(bindparam(None, list(values), ARRAY(column.type)))
+        array = bindparam(None, f"{{{spelt}}}", _Spelt())
+        return column == any_(array.cast(ARRAY(LargeBinary if binary else BigInteger)))
+    if binary:
         return column.in_(list(values))
     return column.in_(select(func.json_each(_encode(list(values)).decode()).table_valued("value").c.value))
 

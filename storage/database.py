@@ -1,6 +1,5 @@
 """The connection to SQLite or Postgres: transactions, locks, migration, and waiting out a failure."""
 
-import logging
 import sqlite3
 import threading
 import zlib
@@ -15,9 +14,9 @@ from sqlalchemy.dialects import postgresql, sqlite
 from ..core import metrics
 from ..core.errors import SettingsError, StorageError
 from ..core.handover import Stopped
+from ..core.outage import Outage
 from ..core.settings import Settings
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 FILE_NAME = "tocsin.db"
@@ -25,6 +24,7 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_SECONDS = 30
 FROZEN_SECONDS = 15
 
+_OUTAGE = Outage("The database answers again.")
 # Refusals at connection time that waiting will not cure. libpq gives them no error code.
 _REFUSALS = ("authentication failed", "does not exist", "no password supplied", "no pg_hba.conf entry")
 
@@ -154,18 +154,17 @@ def open_database(settings: Settings, stop: threading.Event | None = None) -> Da
 
 def patiently(attempt: Callable[[], T], stop: threading.Event) -> T:
     """Call `attempt` until it raises no `Unavailable`. Raises `Stopped` if `stop` is set while it waits."""
-    pause, said = 0.05, ""
+    pause, waited = 0.05, False
     while True:
         try:
             result = attempt()
         except Unavailable as error:
             metrics.DATABASE_ERRORS.inc()
-            if said != str(error):
-                said = str(error)
-                log.warning("%s Waiting for it.", said)
+            _OUTAGE.goes_on(f"{error} Waiting for it.")
+            waited = True
         else:
-            if said:
-                log.info("The database answers again.")
+            if waited:
+                _OUTAGE.over()
             return result
         if stop.wait(pause):
             raise Stopped("Stopped while waiting for the database.")

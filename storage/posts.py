@@ -82,6 +82,10 @@ def add(connection: Connection, screened: Sequence[tuple[Post, Verdict]]) -> lis
     for pk, key in bulk.append_new(connection, posts, _COLUMNS, rows):
         post, verdict = offered[key]
         added.append(Added(pk, post.received_at, verdict))
+    if len(added) < len(rows):
+        _fill_in_times(
+            connection, {key: post.created_at for key, (post, _) in offered.items() if post.created_at}
+        )
     waiting = [(pk, verdict, moment) for pk, _, verdict in added if not isinstance(verdict, Assessment)]
     bulk.append(connection, pending, ("post_pk", "score", "queued_at"), waiting)
     return added
@@ -161,3 +165,13 @@ def _row(key: bytes, post: Post, verdict: Verdict, moment: datetime) -> tuple[An
     if isinstance(verdict, Assessment):
         return *identity, *content(post), post.lang or verdict.lang, *labels(verdict, moment)
     return *identity, *content(post), post.lang or None, *_UNLABELLED
+
+
+def _fill_in_times(connection: Connection, times: dict[bytes, datetime]) -> None:
+    """A file whose dates were ambiguous is read again with their order named."""
+    undated = select(posts.c.key).where(
+        bulk.among(connection, posts.c.key, times), posts.c.created_at.is_(None)
+    )
+    bulk.change(
+        connection, posts, ("key", "created_at"), [(key, times[key]) for key in connection.scalars(undated)]
+    )

@@ -13,14 +13,18 @@ from kafka.admin import ConfigResource
 from servers import free_port, wait_for
 from sqlalchemy import func, select
 
+from tocsin.agents import faust_app, kafka_runner
 from tocsin.agents.broker import client_options
 from tocsin.agents.inbox import open_inbox
 from tocsin.agents.ledger import Ledger
+from tocsin.agents.worker import Worker
 from tocsin.core import record
 from tocsin.core.errors import SettingsError
 from tocsin.core.handover import Stopped
 from tocsin.core.post import Post
+from tocsin.core.service import Service
 from tocsin.core.settings import load_settings
+from tocsin.storage.database import open_database
 from tocsin.storage.schema import dead_letters, pending, posts, workers
 
 on_postgres = pytest.mark.parametrize("database", ["postgres"], indirect=True)
@@ -120,6 +124,24 @@ def test_two_workers_share_the_partitions_and_one_takes_over_from_the_other(data
     wait_for(lambda: count(database, posts, posts.c.level >= 0) == sent)
 
 
+def test_a_worker_whose_faust_has_stalled_joins_again(kafka, inbox, assessor, monkeypatch):
+    monkeypatch.setenv("TOCSIN_BROKER__SESSION_SECONDS", "3")
+    monkeypatch.setattr(kafka_runner, "STALL_SECONDS", 3)
+    apps, build = [], faust_app.build
+
+    def first_one_is_deaf(settings, store):
+        apps.append(build(settings, store if apps else lambda messages: False))
+        return apps[-1]
+
+    monkeypatch.setattr(faust_app, "build", first_one_is_deaf)
+    inbox.put(made(range(10)))
+    with Service(load_settings(), "worker") as service:
+        database = service.closing(open_database(load_settings()))
+        Worker(load_settings(), database, lambda: assessor, service).start()
+        wait_for(lambda: count(database, posts) == 10)
+    assert len(apps) > 1
+
+
 @on_postgres
 def test_a_broken_model_stops_the_worker_and_nothing_is_lost(database, inbox, spawn):
     inbox.put([Post(source="x", id="1", text=FATAL)])
@@ -154,12 +176,14 @@ def test_the_broker_takes_the_largest_record(inbox):
         assert ledger.lag(ledger.ends()) == 1
 
 
-def test_nothing_is_accepted_while_the_broker_is_away(monkeypatch):
+def test_nothing_is_accepted_and_nothing_is_left_behind_while_the_broker_is_away(monkeypatch):
     monkeypatch.setenv("TOCSIN_KAFKA", f"127.0.0.1:{free_port()}")
     stop = threading.Event()
     stop.set()
+    threads = set(threading.enumerate())
     with pytest.raises(Stopped), open_inbox(load_settings(), stop) as inbox:
         inbox.put(made([1]))
+    assert set(threading.enumerate()) <= threads
 
 
 @pytest.mark.parametrize("address", ["broker", "kafka://broker:9092", "broker:port", ","])

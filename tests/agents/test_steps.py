@@ -62,6 +62,13 @@ def test_a_post_delivered_twice_is_stored_once(line):
     assert [row.scope for row in line.rows()] == ["", "another file"]
 
 
+def test_a_post_delivered_again_can_bring_the_time_that_it_lacked(line):
+    first, second = now() - timedelta(days=2), now()
+    line.run(post(1, "plain"), post(2, "plain", created_at=first))
+    line.run(post(1, "plain", created_at=second), post(2, "plain", created_at=second))
+    assert [row.created_at for row in line.rows()] == [second, first]
+
+
 def test_strange_texts_are_stored_and_assessed(line):
     texts = [
         "",

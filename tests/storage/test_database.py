@@ -115,6 +115,9 @@ def test_rows_written_in_bulk_are_the_same_as_any_other(database):
         bulk.append(connection, tombstones, ("key", "at"), [(b"\0\\x", at)])
         upsert(connection, tombstones, [{"key": b"b", "at": at}])
         rows = connection.execute(select(tombstones).where(tombstones.c.at == at)).all()
+        for keys in ([], [b"\0\\x"], [b"b", b"\0\\x"]):
+            chosen = select(tombstones.c.key).where(bulk.among(connection, tombstones.c.key, keys))
+            assert set(connection.scalars(chosen)) == set(keys)
     assert dict(rows) == {b"\0\\x": at, b"b": at}
     assert {row.at.tzinfo for row in rows} == {UTC}
 
