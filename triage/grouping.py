@@ -160,7 +160,10 @@ def _is_copy(new: Clues, known: Sequence[Clues]) -> bool:
         return False
     if any(_conflict(_whereabouts(new), _whereabouts(old)) for old in same):
         return False
-    return not new.vague or any(_may_share_writer(new, old) for old in same)
+    # A stranger's own coordinates or link make it a plea of their own, or else would misplace this one.
+    own = new.vague or not any(_whereabouts(new) <= _whereabouts(old) for old in same)
+    own |= not new.repost and not _whereabouts(new) and all(map(_whereabouts, same))
+    return not own or any(_may_share_writer(new, old) for old in same)
 
 
 def _may_share_writer(one: Clues, other: Clues) -> bool:

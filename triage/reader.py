@@ -10,7 +10,8 @@ from ..core.post import Post
 from ..core.settings.desk import DeskSettings
 from . import grouping
 from .phones import phones
-from .places import Bounds, Gazetteer, near, within
+from .place_lists import Bounds, within
+from .places import Gazetteer, near
 
 MARGIN = 0.25  # degrees around the outermost towns
 

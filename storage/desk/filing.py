@@ -91,7 +91,7 @@ def _leaves(book: Ledger, triage: Triage, one: Arrival) -> bool:
     connection, case, this = book.connection, book.case(one.incident), members.c.post_pk == one.pk
     member = connection.execute(select(members).where(this)).one()
     edited = member.digest != one.clues.digest
-    if edited and not member.pinned and not one.clues.repost and _has_other_writers(book, case, one):
+    if edited and not member.pinned and not one.clues.repost and one.pk != case.lead:
         connection.execute(delete(members).where(this))
         describe(book, triage, case)
         return True
@@ -108,13 +108,6 @@ def _leaves(book: Ledger, triage: Triage, one: Arrival) -> bool:
         describe(book, triage, case)
     raise_labels(book, case, one.level, one.urgency, one.needs)
     return False
-
-
-def _has_other_writers(book: Ledger, case: Case, one: Arrival) -> bool:
-    others = select(members.c.post_pk).where(
-        members.c.incident == case.id, members.c.post_pk != one.pk, ~members.c.repost, ~members.c.pinned
-    )
-    return book.connection.scalar(others.limit(1)) is not None
 
 
 def _renew(book: Ledger, case: Case, *, new_words: bool) -> None:
@@ -232,6 +225,8 @@ class _Filing:
         if id is None:
             chosen = self.triage.choose(clues, [[old.clues for old in known] for known in rivals.values()])
             id = None if chosen is None else list(rivals)[chosen]
+            if id is not None and pleading and self._elsewhere(one, book.case(id), rivals[id]):
+                id = None
         follows = id is None and pleading and (id := self._closed_plea(one)) is not None
         case = book.open(one.pk, one.post.received_at) if id is None else book.case(id)
 
@@ -249,7 +244,8 @@ class _Filing:
             self._remember(Wording(one.pk, case.id, clues))
             read_wording(self.triage, case, one.post)
             book.to_index.add(one.pk)
-        original = bool(known) and not clues.repost and all(old.clues.repost for old in known)
+        after_its_retweets = by_root is not None or (bool(known) and all(old.clues.repost for old in known))
+        original = after_its_retweets and not clues.repost
         leads = id is None or follows or completes or original or (case.withdrawn and new_wording)
         if leads:
             case.lead, case.withdrawn = one.pk, False
@@ -268,6 +264,15 @@ class _Filing:
             author=one.author if leads else None,
         )
         return case
+
+    def _elsewhere(self, one: Arrival, case: Case, known: list[Wording]) -> bool:
+        """A copy that adds a place would go unseen in an incident that has been dealt with."""
+        if case.status in ("open", "claimed") or any(old.clues.marks >= one.clues.marks for old in known):
+            return False
+        return (case.id, one.author) not in self.authors and self.triage.place(one.post) not in (
+            None,
+            case.place,
+        )
 
     def _closed_plea(self, one: Arrival) -> int | None:
         """The author's closed incident that this plea carries on."""

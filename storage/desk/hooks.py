@@ -55,21 +55,16 @@ def retweets(connection: Connection, triage: Triage, pks: Collection[int]) -> li
     found = set()
     for row in connection.execute(public.where(among(connection, posts.c.pk, pks))).all():
         original = triage.clues(post_of(row))
-        if original.repost or not original.words:
+        if original.repost or (original.vague and not original.writer):
             continue
-        opening = (
-            " ".join(["rt", *original.words[:STEM].split()[:-1]])
-            if " " in original.words[:STEM]
-            else f"rt {original.words[:STEM]}"
-        )
-        alike = search.newest(
-            connection, search.query_of(Filter(text=opening), labels=False), 0, None, MOST_RETWEETS
-        )
+        opening = original.words[:STEM]
+        sought = Filter(text=f"rt {original.writer or ''} {opening.rpartition(' ')[0] or opening}")
+        alike = search.newest(connection, search.query_of(sought, labels=False), 0, None, MOST_RETWEETS)
         if row.incident:
             alike += connection.scalars(select(members.c.post_pk).where(members.c.incident == row.incident))
         for copy in connection.execute(public.where(among(connection, posts.c.pk, alike))) if alike else ():
             clues = triage.clues(post_of(copy))
-            named = clues.writer == original.writer or not (original.writer or original.vague)
+            named = original.writer in (None, clues.writer)
             if clues.repost and named and triage.choose(clues, [[original]]) is not None:
                 found.add(copy.pk)
     return sorted(found.difference(pks))
@@ -81,14 +76,15 @@ def withdrawn(connection: Connection, triage: Triage, pks: Collection[int]) -> N
         return
     with ledger(connection) as book:
         _forget(connection, pks)
-        erased = among(connection, members.c.post_pk, pks)
-        blank = (
-            update(members)
-            .where(erased, members.c.digest.is_not(None))
-            .values(digest=None, stem=None, author=None)
-        )
-        for case in book.cases(set(connection.scalars(blank.returning(members.c.incident)))):
-            describe(book, triage, case)
+        erased = among(connection, members.c.post_pk, pks) & members.c.digest.is_not(None)
+        rows = connection.execute(select(members.c.incident, members.c.stem).where(erased)).all()
+        connection.execute(update(members).where(erased).values(digest=None, stem=None, author=None))
+        # Nothing of an incident comes from a mere copy, unless it speaks for it.
+        worded = {id for id, stem in rows if stem is not None}
+        for case in book.cases({id for id, _ in rows}):
+            book.touch(case.id)
+            if case.id in worded or case.lead in pks:
+                describe(book, triage, case)
             if case.withdrawn:
                 # What undo would put back may hold its place.
                 history = or_(events.c.incident == case.id, events.c.other == case.id)

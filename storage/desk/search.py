@@ -39,7 +39,7 @@ URGENT_WORDING = tag("wording", "urgent")
 
 # GIN gives its matches in no order. So each post also has a term for the block of 2**n posts that it is in,
 # and a search goes back from the newest block in ever larger steps.
-_BLOCKS = (10, 13, 16, 19)
+BLOCKS = (10, 13, 16, 19)
 _MOST_HITS = 2048
 
 _FTS = table("post_terms_search", column("rowid"), column("post_terms_search"))
@@ -89,7 +89,7 @@ def index(connection: Connection, pks: Collection[int]) -> list[PostView]:
     wanted = {}
     for post in shown:
         found = terms_of(post)
-        found.update(tag("block", (bits, post.pk >> bits)) for bits in _BLOCKS)
+        found.update(tag("block", (bits, post.pk >> bits)) for bits in BLOCKS)
         if post.pk in levels:
             found.update((WORDING, URGENT_WORDING) if levels[post.pk] >= URGENT_LEVEL else (WORDING,))
         wanted[post.pk] = " ".join(sorted(found))
@@ -142,8 +142,8 @@ def prepare(connection: Connection) -> None:
 
 def newest(connection: Connection, query: Query, low: int, high: int | None, limit: int) -> list[int]:
     """The highest `limit` matches from `low` to `high`, both included, in descending order."""
-    if high is None:
-        high = connection.scalar(select(func.max(posts.c.pk))) or 0
+    last = connection.scalar(select(func.max(posts.c.pk))) or 0
+    high = last if high is None else min(high, last)
     if connection.dialect.name != "postgresql":
         within = hits(connection, query).where(_FTS.c.rowid.between(low, high))
         return list(connection.scalars(within.order_by(_FTS.c.rowid.desc()).limit(limit)))
@@ -152,8 +152,8 @@ def newest(connection: Connection, query: Query, low: int, high: int | None, lim
     size = 0
     while high >= low and len(found) < limit:
         start, blocks = low, []
-        if size < len(_BLOCKS):
-            bits = _BLOCKS[size]
+        if size < len(BLOCKS):
+            bits = BLOCKS[size]
             first = max(low >> bits, (high >> bits) - 1)
             start = max(low, first << bits)
             blocks = [[tag("block", (bits, block)) for block in range(first, (high >> bits) + 1)]]
@@ -163,5 +163,5 @@ def newest(connection: Connection, query: Query, low: int, high: int | None, lim
             size -= 1
             continue
         found += sorted(step, reverse=True)
-        high, size = start - 1, min(len(_BLOCKS), size + (1 if len(step) > 2 else 2))
+        high, size = start - 1, min(len(BLOCKS), size + (1 if len(step) > 2 else 2))
     return found[:limit]

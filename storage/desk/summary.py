@@ -1,4 +1,4 @@
-"""The desk in figures: for the gauges, the chart, the webhook and the hand-over."""
+"""The desk in figures: for the gauges, the chart and the hand-over."""
 
 from collections import defaultdict
 from datetime import datetime, timedelta
@@ -14,7 +14,7 @@ from . import volume
 from .desk import Desk
 from .feed import incidents_page
 from .tables import events, incidents
-from .views import event_view, load_incidents
+from .views import event_view
 
 RECENT = timedelta(minutes=10)
 
@@ -32,19 +32,6 @@ def publish(found: Figures) -> None:
     for level, seconds in found.unclaimed_seconds.items():
         metrics.UNCLAIMED_AGE.labels(level).set(seconds)
     metrics.INCIDENTS_RECENT.set(found.recent)
-
-
-def unclaimed(desk: Desk, seconds: float, level: int = 3, limit: int = 500) -> list[Incident]:
-    """Those of that level or above that were raised longer ago and that nobody holds, longest wait first."""
-    waiting = select(_COLUMN.id).where(
-        _COLUMN.status == "open",
-        _COLUMN.level >= level,
-        _COLUMN.raised_at <= now() - timedelta(seconds=seconds),
-    )
-    with desk.database.read() as connection:
-        return load_incidents(
-            connection, connection.scalars(waiting.order_by(_COLUMN.raised_at, _COLUMN.id).limit(limit)).all()
-        )
 
 
 def chart(desk: Desk, since: datetime, until: datetime | None = None, buckets: int = 60) -> list[Bucket]:

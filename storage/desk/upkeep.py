@@ -4,7 +4,7 @@ import re
 import time
 from zlib import crc32
 
-from sqlalchemy import CompoundSelect, Connection, delete, select, union_all
+from sqlalchemy import CompoundSelect, Connection, delete, func, select, union_all
 
 from ...core.assessment import URGENT_LEVEL
 from ...core.incident import PostView
@@ -14,7 +14,7 @@ from ..bulk import among
 from ..database import Database, upsert
 from . import search
 from .ledger import Case, Ledger, ledger
-from .tables import doubts, facets, incidents, members, unindexed
+from .tables import corrections, doubts, facets, incidents, members, unindexed
 from .views import shown_dialects
 
 BATCH = 400
@@ -91,7 +91,9 @@ def _note_facets(connection: Connection, posts: list[PostView]) -> None:
 
 
 def _note_doubts(connection: Connection, posts: list[PostView]) -> None:
-    surest = connection.scalar(select(doubts.c.margin).order_by(doubts.c.margin).offset(MOST_DOUBTS).limit(1))
+    # One that has been corrected keeps its place, so that its copies are not offered.
+    kept = MOST_DOUBTS + (connection.scalar(select(func.count()).select_from(corrections)) or 0)
+    surest = connection.scalar(select(doubts.c.margin).order_by(doubts.c.margin).offset(kept).limit(1))
     if surest is not None:
         connection.execute(delete(doubts).where(doubts.c.margin > surest))
     # Most posts are plain, so a batch offers only its least sure, or whatever is truly in doubt.

@@ -173,13 +173,11 @@ def test_review_offers_the_least_sure_once_each_until_they_are_corrected(desk, p
     assert browse.review(desk, Filter(levels=(0, 1))) == offered[2:]
 
 
-def test_gauges_and_the_webhook_see_an_unclaimed_plea(desk, plea):
-    assert (summary.unclaimed(desk, 0), summary.unclaimed(desk, 3600)) == ([plea], [])
+def test_the_gauges_see_an_unclaimed_plea(desk, plea):
     summary.publish(summary.figures(desk))
     assert REGISTRY.get_sample_value("tocsin_unclaimed_oldest_seconds", {"level": "3"}) > 0
     actions.claim(desk, plea.id, "ann")
     summary.publish(summary.figures(desk))
-    assert summary.unclaimed(desk, 0) == []
     assert REGISTRY.get_sample_value("tocsin_unclaimed_oldest_seconds", {"level": "3"}) == 0
     assert REGISTRY.get_sample_value("tocsin_incidents", {"level": "3", "status": "claimed"}) == 1
     assert REGISTRY.get_sample_value("tocsin_incidents_recent") == 1

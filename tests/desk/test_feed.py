@@ -77,7 +77,7 @@ def test_pages_give_each_incident_once_most_urgent_first(desk, send, queue):
 
 
 def test_a_search_finds_every_post_however_its_matches_are_spread(desk, send, monkeypatch):
-    monkeypatch.setattr(search, "_BLOCKS", (2, 4, 6))
+    monkeypatch.setattr(search, "BLOCKS", (2, 4, 6))
     monkeypatch.setattr(search, "_MOST_HITS", 8)
     texts = [f"post {n} {'early' * (n < 90)} {'rare' * (n % 70 == 3)}" for n in range(300)]
     send(*texts)

@@ -67,6 +67,21 @@ def test_an_author_who_relays_another_familys_plea_opens_another_incident(desk, 
     assert [one.id != plea.id for one in queue()] == [True]
 
 
+def test_a_copy_that_adds_a_place_is_not_lost_in_a_closed_incident(desk, plea, send, post, queue):
+    actions.dismiss(desk, plea.id, "ann")
+    send(post(plea.post.text, lat=32.9, lon=21.96))
+    assert [one.place.lat for one in queue()] == [32.9]
+
+
+def test_an_original_that_comes_after_its_retweet_speaks_for_both_and_reopens_nothing(
+    desk, send, post, queue
+):
+    send(post(TEMPLATE.format("home"), repost_of="late", author="bo"))
+    actions.resolve(desk, queue()[0].id, "ann")
+    send(post(TEMPLATE.format("home"), id="late", author="amal"))
+    assert [(one.post.id, one.status) for one in queue(Filter())] == [("late", "resolved")]
+
+
 def test_its_authors_later_posts_show_on_it(desk, plea, send, post, state):
     cursor = feed.cursor(desk)
     send(post("We are safe now", author="amal"), post("Nice day", author="bo"))

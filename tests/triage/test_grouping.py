@@ -79,6 +79,7 @@ def test_strangers_who_write_the_same_few_words_stay_apart():
 
 def test_the_same_words_from_two_places_stay_apart():
     assert not folds(post(PLEA, lat=32.76, lon=22.63), post(PLEA, lat=32.9, lon=21.96))
+    assert not folds(post(PLEA, author="amal"), post(PLEA, author="bo", lat=32.9, lon=21.96))
 
 
 def test_a_retweet_cut_before_the_address_joins_neither_plea():
