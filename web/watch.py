@@ -80,7 +80,9 @@ class Watch:
         self._last = Vitals(
             now=moment,
             troubles=tuple(_troubles(moment, sources, workers, waiting.count, waiting.oldest)),
-            listening=any(source.status in ("starting", "live") for source in sources),
+            listening=any(
+                one.status in ("starting", "live") and one.trouble(moment) is None for one in sources
+            ),
             sources=tuple(sources),
             workers=tuple(workers),
             pending=waiting.count,

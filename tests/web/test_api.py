@@ -146,7 +146,7 @@ def test_schemathesis_finds_no_crash_and_no_undocumented_answer(database, site):
             f"trapped at {number} Mill Lane", f"flood {number}", "محاصرين", lat=7.0, lon=80.0, author="@a"
         )
     checks = "not_a_server_error,ignored_auth,status_code_conformance,content_type_conformance"
-    checks += ",response_schema_conformance"
+    checks += ",response_schema_conformance,negative_data_rejection"
     command = [
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{site.url}/api/openapi.json"),
         *("--header", f"Authorization: {site.client('root', 'admin').headers['Authorization']}"),

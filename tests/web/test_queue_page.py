@@ -115,6 +115,7 @@ def test_it_says_loudly_when_it_is_not_live_and_then_misses_nothing(site, visit)
     assert page.evaluate("window.tones") >= 4
     site.beat(heard_at=now() - timedelta(minutes=5))
     expect(page.locator(".banner")).to_contain_text("No posts are coming from bluesky")
+    expect(page.locator(".pulse")).to_have_text("Not live")
 
 
 def test_a_post_is_only_ever_text_in_its_own_direction(site, visit):

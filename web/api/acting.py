@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 import fastapi
-from pydantic import Field
+from pydantic import Field, StrictBool
 
 from ...core.incident import Event, Report
 from ...storage.desk import actions, corrections, regroup, reports
@@ -19,12 +19,12 @@ Needs = Annotated[tuple[Need, ...], Field(max_length=20)]
 
 
 class Release(Body):
-    force: bool = False
+    force: StrictBool = False
     """An admin may take off someone else's claim."""
 
 
 class Verification(Body):
-    verified: bool = True
+    verified: StrictBool = True
 
 
 class Dispatch(Body):

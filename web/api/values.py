@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from fastapi import Depends, Path, Query
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 
 from ...core.assessment import NEEDS
 from ...core.errors import InputError
@@ -13,6 +13,14 @@ from ...core.incident import Filter, Status
 
 MAX_KEY = 2**53  # the last whole number that JavaScript holds exactly
 _NO_NUL = r"^[^\x00]*$"
+
+
+def _written(moment: object) -> datetime:
+    """Pydantic would take `2027` for that many seconds after 1970."""
+    try:
+        return datetime.fromisoformat(moment if isinstance(moment, str) else "")
+    except ValueError:
+        raise ValueError("give a time like 2027-01-02T15:04:05Z") from None
 
 
 def _plausible(moment: datetime) -> datetime:
@@ -27,17 +35,17 @@ def _need(name: str) -> str:
     return name
 
 
-Key = Annotated[int, Field(ge=1, le=MAX_KEY)]
+Key = Annotated[int, Field(ge=1, le=MAX_KEY, strict=True)]
 PathKey = Annotated[int, Path(ge=1, le=MAX_KEY)]
-Level = Annotated[int, Field(ge=0, le=3)]
+Level = Annotated[int, Field(ge=0, le=3, strict=True)]
 Need = Annotated[str, AfterValidator(_need), Field(json_schema_extra={"enum": list(NEEDS)})]
 Line = Annotated[str, Field(max_length=200, pattern=_NO_NUL)]
 Note = Annotated[str, Field(max_length=4000, pattern=_NO_NUL)]
 Prose = Annotated[str, Field(min_length=1, max_length=20_000, pattern=_NO_NUL)]
-Moment = Annotated[AwareDatetime, AfterValidator(_plausible)]
-Minutes = Annotated[float, Field(gt=0, le=10_080)]
-Latitude = Annotated[float, Field(ge=-90, le=90)]
-Longitude = Annotated[float, Field(ge=-180, le=180)]
+Moment = Annotated[AwareDatetime, BeforeValidator(_written), AfterValidator(_plausible)]
+Minutes = Annotated[float, Field(gt=0, le=10_080, strict=True)]
+Latitude = Annotated[float, Field(ge=-90, le=90, strict=True)]
+Longitude = Annotated[float, Field(ge=-180, le=180, strict=True)]
 Limit = Annotated[int, Query(ge=1, le=200)]
 After = Annotated[Line | None, Query(description="The `next` of the page before.")]
 Order = Literal["urgent", "newest"]
@@ -56,7 +64,7 @@ def _any_of(description: str) -> Any:
 async def _filter(
     *,
     q: Annotated[Line, Query(description="Words to find, in any script.")] = "",
-    level: Annotated[list[Level], _any_of("0 to 3.")],
+    level: Annotated[list[Annotated[int, Field(ge=0, le=3)]], _any_of("0 to 3.")],
     need: Annotated[list[Need], _any_of("A need.")],
     lang: Annotated[list[Line], _any_of("An ISO 639 code.")],
     dialect: Annotated[list[Line], _any_of("A country (`LY`) or a region (`maghreb`).")],

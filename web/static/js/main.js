@@ -39,7 +39,9 @@ async function start() {
   try {
     startLive(await startAlarm());
   } catch (error) {
-    document.body.replaceChildren(h("main.sign-in", h("p.fault", { role: "alert" }, `${error.message} Trying again.`)));
+    document.body.replaceChildren(
+      h("main.sign-in", h("p.fault", { role: "alert" }, `${error.message} Trying again.`)),
+    );
     return setTimeout(start, 2000);
   }
   document.querySelector(".sign-in")?.remove();

@@ -87,12 +87,21 @@ async function turn(state) {
 
 async function askToNotify() {
   const granted = (await window.Notification?.requestPermission()) === "granted";
-  toast(granted ? "Notifications are on." : "This browser does not allow notifications here.", { bad: !granted });
+  toast(granted ? "Notifications are on." : "This browser does not allow notifications here.", {
+    bad: !granted,
+  });
 }
 
 function drawSwitch() {
   const heard = wanted() && audio.state === "running";
   const label = heard ? "Sound is on" : wanted() ? "Sound off: click to allow it" : "Sound off";
   const attributes = { class: heard ? "plain" : "plain muted", "aria-label": label, title: label };
-  patch(soundSwitch, button(`sound:${heard ? "off" : "on"}`, heard ? icon("sound") : [icon("mute"), h("span.word", "Sound off")], attributes));
+  patch(
+    soundSwitch,
+    button(
+      `sound:${heard ? "off" : "on"}`,
+      heard ? icon("sound") : [icon("mute"), h("span.word", "Sound off")],
+      attributes,
+    ),
+  );
 }

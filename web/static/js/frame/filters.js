@@ -25,27 +25,39 @@ const NAMES = ["q", ...Object.keys(FACETS), "holder", "hours", "since", "until"]
 /** A value that this page could not have written is left out, or the live stream would refuse the filter. */
 function chosen(name, defaults) {
   const given = params(name);
-  const sound = given.filter((value) => FACETS[name].values?.includes(value) ?? (value !== "any" && value.length < 200));
+  const sound = given.filter(
+    (value) => FACETS[name].values?.includes(value) ?? (value !== "any" && /^[^\0]{1,200}$/.test(value)),
+  );
   return sound.length || given.includes("any") ? sound : (defaults[name] ?? []);
 }
 
-const timeIn = (name) => (/^2\d{3}-/.test(param(name)) && Date.parse(param(name)) ? new Date(param(name)).toISOString() : null);
+const timeIn = (name) =>
+  /^2\d{3}-/.test(param(name)) && Date.parse(param(name)) ? new Date(param(name)).toISOString() : null;
 export const isFiltered = () => NAMES.some(param);
 
 /** The API's query for the address's filter. `defaults` are the view's own levels and statuses. */
 function queryOf(defaults) {
   const facets = Object.keys(FACETS).map((name) => [name, chosen(name, defaults)]);
   const since = param("hours") && HOURS[param("hours")] ? hoursAgo(param("hours")) : timeIn("since");
-  const q = param("q")?.slice(0, 200);
-  return { ...Object.fromEntries(facets), q, holder: param("holder"), since, until: timeIn("until") };
+  const [q, holder] = ["q", "holder"].map((name) => param(name)?.replaceAll("\0", "").slice(0, 200));
+  return { ...Object.fromEntries(facets), q, holder, since, until: timeIn("until") };
 }
 
 /** Calls `onFilter(query)` at once, and whenever the filter changes. `of` is what an export holds. */
 export function filterBar({ defaults = {}, of, onFilter, signal }) {
   let typing, shown;
-  const search = h("input", { type: "search", placeholder: "Search in any script", "aria-label": "Search", dir: "auto", maxlength: 200 });
+  const search = h("input", {
+    type: "search",
+    placeholder: "Search in any script",
+    "aria-label": "Search",
+    dir: "auto",
+    maxlength: 200,
+  });
   const searchNow = () => change({ q: search.value.trim() }, { replace: Boolean(param("q")) });
-  search.oninput = () => (clearTimeout(typing), (typing = setTimeout(() => signal.aborted || searchNow(), 250)));
+  search.oninput = () => (
+    clearTimeout(typing),
+    (typing = setTimeout(() => signal.aborted || searchNow(), 250))
+  );
   search.onkeydown = ({ key }) => key === "Enter" && (searchNow(), search.blur());
 
   const menus = [...Object.keys(FACETS).map((name) => facetMenu(name, defaults)), timeMenu()];
@@ -57,7 +69,11 @@ export function filterBar({ defaults = {}, of, onFilter, signal }) {
     { role: "search" },
     h("label.search", icon("search"), search),
     button("facets", [icon("filter"), "Filter"], { class: "facets-switch", "aria-expanded": false }),
-    h("div.facets", menus.map(({ element }) => element), switches),
+    h(
+      "div.facets",
+      menus.map(({ element }) => element),
+      switches,
+    ),
     exports,
   );
 
@@ -69,7 +85,8 @@ export function filterBar({ defaults = {}, of, onFilter, signal }) {
     if (search.value.trim() !== (param("q") ?? "")) search.value = param("q") ?? "";
     for (const one of menus) one.draw();
     bar.classList.toggle("filtered", isFiltered());
-    const mine = of === "incidents" && button("mine", "Mine", { "aria-pressed": param("holder") === me.name });
+    const mine =
+      of === "incidents" && button("mine", "Mine", { "aria-pressed": param("holder") === me.name });
     patch(switches, mine, isFiltered() && button("clear", [icon("close"), "Clear"], { class: "plain" }));
     if (of) patch(exports.lastChild, h("p.quiet", `All ${of} that the filter shows`), downloads(query, of));
     onFilter(query);
@@ -109,7 +126,9 @@ function facetMenu(name, defaults) {
 
   function draw() {
     const ticked = chosen(name, defaults);
-    const options = [...new Set([...values, ...ticked])].map((value) => choice("checkbox", name, value, own(nameOf(value))));
+    const options = [...new Set([...values, ...ticked])].map((value) =>
+      choice("checkbox", name, value, own(nameOf(value))),
+    );
     patch(element.lastChild, options.length ? options : h("p.quiet", "None yet"));
     for (const box of element.querySelectorAll("input")) box.checked = ticked.includes(box.value);
     caption(element, title, !param(name) ? [] : ticked.length ? ticked.map(nameOf) : ["Any"]);
@@ -144,7 +163,11 @@ function timeMenu() {
     for (const end of ends) if (end !== document.activeElement) end.value = toField(timeIn(end.name));
     const hours = since || until ? null : (param("hours") ?? "");
     for (const radio of element.querySelectorAll("[type=radio]")) radio.checked = radio.value === hours;
-    const words = [hours && HOURS[hours], since && `from ${clockOf(since)}`, until && `until ${clockOf(until)}`];
+    const words = [
+      hours && HOURS[hours],
+      since && `from ${clockOf(since)}`,
+      until && `until ${clockOf(until)}`,
+    ];
     caption(element, "Time", words.filter(Boolean));
   }
   return { element, draw };

@@ -44,7 +44,10 @@ function draw() {
   const [state, word] = stateOf(troubles, grave);
   pulse.dataset.state = banner.dataset.state = state;
   patch(pulse, word);
-  patch(banner, troubles.map(({ text }) => h("p", icon("alert"), own(text))));
+  patch(
+    banner,
+    troubles.map(({ text }) => h("p", icon("alert"), own(text))),
+  );
 
   const alarming = grave ? `${word.toUpperCase()} · ` : "";
   const waiting = tally([3], ["open"]);
@@ -55,7 +58,11 @@ function draw() {
 
 function stateOf(troubles, grave) {
   if (lost) return ["down", "Offline"];
-  if (grave) return ["down", vitals.listening && troubles.every(({ about }) => about === "source") ? "Partly live" : "Not live"];
+  if (grave)
+    return [
+      "down",
+      vitals.listening && troubles.every(({ about }) => about === "source") ? "Partly live" : "Not live",
+    ];
   if (troubles.length) return ["slow", "Behind"];
   return vitals.listening ? ["live", "Live"] : ["slow", "No live source"];
 }

@@ -24,7 +24,13 @@ export async function signIn() {
 
 function askForPassword(reason) {
   const fault = h("p.fault", { role: "alert" }, reason);
-  const name = { name: "name", required: true, autocomplete: "username", autocapitalize: "none", dir: "auto" };
+  const name = {
+    name: "name",
+    required: true,
+    autocomplete: "username",
+    autocapitalize: "none",
+    dir: "auto",
+  };
   const password = { name: "password", type: "password", required: true, autocomplete: "current-password" };
   const form = h(
     "form",
@@ -33,7 +39,12 @@ function askForPassword(reason) {
     field("Password", h("input", password)),
     fault,
     h("button.primary", "Sign in"),
-    h("p.quiet", "No password? Whoever runs Tocsin can make you a link with ", h("code", "tocsin users link"), "."),
+    h(
+      "p.quiet",
+      "No password? Whoever runs Tocsin can make you a link with ",
+      h("code", "tocsin users link"),
+      ".",
+    ),
   );
   document.title = "Sign in · Tocsin";
   document.body.replaceChildren(h("main.sign-in", form));

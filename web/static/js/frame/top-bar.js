@@ -21,7 +21,8 @@ export function topBar(views) {
   const tabs = h("nav.tabs", { "aria-label": "Views" });
   const drawTabs = () => patch(tabs, views.map(tab));
   on("status", drawTabs);
-  const reveal = () => tabs.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  const reveal = () =>
+    tabs.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   onRoute(() => (drawTabs(), reveal()));
   drawTabs();
   requestAnimationFrame(reveal);
@@ -53,7 +54,11 @@ function tab(view) {
   const waiting = COUNTED[view] ? tally(COUNTED[view], ["open"]) : 0;
   const extreme = view === "queue" && tally([3], ["open"]) > 0;
   const current = (param("view") ?? "queue") === view ? "page" : null;
-  const badge = h(extreme ? "span.count.extreme" : "span.count", number(waiting), h("span.unseen", " unclaimed"));
+  const badge = h(
+    extreme ? "span.count.extreme" : "span.count",
+    number(waiting),
+    h("span.unseen", " unclaimed"),
+  );
   return h("a", { href: urlOf(view), "aria-current": current }, sentence(view), waiting > 0 && badge);
 }
 

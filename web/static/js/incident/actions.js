@@ -16,7 +16,8 @@ export function actionBar({ status, holder, verified, follow_up_due, count }) {
   if (!mayAct() || status === "merged") return h("div.actions", copy);
   if (!ACTIVE.includes(status)) return h("div.actions", button("reopen", "Reopen"), copy);
   const theirs = status === "claimed" && holder !== me.name;
-  const act = (command, label, primary) => button(command, label, { disabled: theirs, class: primary && !theirs && "primary" });
+  const act = (command, label, primary) =>
+    button(command, label, { disabled: theirs, class: primary && !theirs && "primary" });
   const first = {
     open: act("claim", "Claim", true),
     claimed: button("release", theirs ? "Release" : "Let go", { disabled: theirs && me.role !== "admin" }),
@@ -38,7 +39,8 @@ export function actionBar({ status, holder, verified, follow_up_due, count }) {
 /** `current()` gives the incident on show, if any. */
 export function handleActions(current, signal) {
   const on = (work) => () => current() && work(current());
-  const simple = (action, news) => on(({ id }) => attempt(`/incidents/${id}/${action}`, {}, `${news} #${id}`));
+  const simple = (action, news) =>
+    on(({ id }) => attempt(`/incidents/${id}/${action}`, {}, `${news} #${id}`));
   handle({ copy: on(copy) }, signal);
   if (!mayAct()) return;
   handle(
@@ -48,10 +50,18 @@ export function handleActions(current, signal) {
       dismiss: simple("dismiss", "Dismissed"),
       reopen: simple("reopen", "Reopened"),
       release: on(({ id, holder }) =>
-        attempt(`/incidents/${id}/release`, { force: me.role === "admin" && holder !== me.name }, `Let go of #${id}`),
+        attempt(
+          `/incidents/${id}/release`,
+          { force: me.role === "admin" && holder !== me.name },
+          `Let go of #${id}`,
+        ),
       ),
       verify: on(({ id, verified }) =>
-        attempt(`/incidents/${id}/verify`, { verified: !verified }, `${verified ? "Unverified" : "Verified"} #${id}`),
+        attempt(
+          `/incidents/${id}/verify`,
+          { verified: !verified },
+          `${verified ? "Unverified" : "Verified"} #${id}`,
+        ),
       ),
       dispatch: on(askToDispatch),
       "follow-up": on(askToFollowUp),
@@ -64,7 +74,11 @@ export function handleActions(current, signal) {
 }
 
 const minutesField = () =>
-  field("Remind us after (minutes)", h("input", { name: "minutes", type: "number", min: 1, max: 10_080 }), "Empty: the usual time.");
+  field(
+    "Remind us after (minutes)",
+    h("input", { name: "minutes", type: "number", min: 1, max: 10_080 }),
+    "Empty: the usual time.",
+  );
 const minutesIn = (values) => Number(values.get("minutes")) || null;
 
 function askToDispatch({ id }) {
@@ -73,9 +87,28 @@ function askToDispatch({ id }) {
     title: `Dispatch #${id}`,
     confirm: "Dispatch",
     content: [
-      field("To whom", h("input", { name: "to", required: true, autofocus: true, maxlength: 200, dir: "auto", list: "teams", autocomplete: "off" })),
-      h("datalist", { id: "teams" }, teams.map((team) => h("option", team))),
-      h("div.pair", field("When", h("input", { name: "at", type: "datetime-local" }), "Empty: now."), minutesField()),
+      field(
+        "To whom",
+        h("input", {
+          name: "to",
+          required: true,
+          autofocus: true,
+          maxlength: 200,
+          dir: "auto",
+          list: "teams",
+          autocomplete: "off",
+        }),
+      ),
+      h(
+        "datalist",
+        { id: "teams" },
+        teams.map((team) => h("option", team)),
+      ),
+      h(
+        "div.pair",
+        field("When", h("input", { name: "at", type: "datetime-local" }), "Empty: now."),
+        minutesField(),
+      ),
     ],
     async submit(values) {
       const to = values.get("to");
@@ -89,12 +122,26 @@ function askToDispatch({ id }) {
 const askToFollowUp = ({ id }) =>
   ask({
     title: `Follow up #${id}`,
-    content: [field("What is the news?", h("input", { name: "note", autofocus: true, maxlength: 4000, dir: "auto", autocomplete: "off" })), minutesField()],
+    content: [
+      field(
+        "What is the news?",
+        h("input", { name: "note", autofocus: true, maxlength: 4000, dir: "auto", autocomplete: "off" }),
+      ),
+      minutesField(),
+    ],
     submit: (values) =>
-      perform(`/incidents/${id}/follow-up`, { note: values.get("note"), minutes: minutesIn(values) }, `Followed up #${id}`),
+      perform(
+        `/incidents/${id}/follow-up`,
+        { note: values.get("note"), minutes: minutesIn(values) },
+        `Followed up #${id}`,
+      ),
   });
 
-const copy = ({ id }) => get(`/incidents/${id}/text`, { zone: ZONE }).then((text) => copyText(text, `Copied #${id} as plain text`), complain);
+const copy = ({ id }) =>
+  get(`/incidents/${id}/text`, { zone: ZONE }).then(
+    (text) => copyText(text, `Copied #${id} as plain text`),
+    complain,
+  );
 
 export async function copyText(text, news) {
   try {

@@ -12,15 +12,33 @@ const isArabic = (post) => Boolean(post.dialect) || post.lang === "ar";
 
 export function labels(post) {
   const editable = mayAct() && !post.withdrawn;
-  const pick = (command, label, pressed) => button(command, label, { "aria-pressed": pressed, disabled: !editable, bare: true });
+  const pick = (command, label, pressed) =>
+    button(command, label, { "aria-pressed": pressed, disabled: !editable, bare: true });
   const line = (name, ...controls) =>
-    h("div.label-line", { role: "group", "aria-label": sentence(name) }, h("span.quiet", sentence(name)), h("div", controls));
+    h(
+      "div.label-line",
+      { role: "group", "aria-label": sentence(name) },
+      h("span.quiet", sentence(name)),
+      h("div", controls),
+    );
   const dialect = post.dialect?.standard ? "standard" : shownDialect(post);
   return h(
     "section.labels",
-    h("h3", "Labels", post.corrected.length > 0 && h("small", `${post.corrected.join(", ")} set by an operator`)),
-    line("level", [3, 2, 1, 0].map((level) => pick(`level:${level}`, [h("b", level), LEVELS[level]], post.level === level))),
-    line("needs", Object.entries(NEEDS).map(([need, name]) => pick(`need:${need}`, name, post.needs.includes(need)))),
+    h(
+      "h3",
+      "Labels",
+      post.corrected.length > 0 && h("small", `${post.corrected.join(", ")} set by an operator`),
+    ),
+    line(
+      "level",
+      [3, 2, 1, 0].map((level) =>
+        pick(`level:${level}`, [h("b", level), LEVELS[level]], post.level === level),
+      ),
+    ),
+    line(
+      "needs",
+      Object.entries(NEEDS).map(([need, name]) => pick(`need:${need}`, name, post.needs.includes(need))),
+    ),
     isArabic(post) &&
       line(
         "dialect",
@@ -32,7 +50,10 @@ export function labels(post) {
 
 export function why(post) {
   const votes = Object.entries(post.votes).map(([member, urgent]) =>
-    h(urgent ? "span.tag.held" : "span.tag.closed", `${sentence(member)}: ${urgent ? "urgent" : "not urgent"}`),
+    h(
+      urgent ? "span.tag.held" : "span.tag.closed",
+      `${sentence(member)}: ${urgent ? "urgent" : "not urgent"}`,
+    ),
   );
   const verdict =
     post.model_level === null
@@ -40,9 +61,17 @@ export function why(post) {
       : `The model gave level ${post.model_level}, and put the chance that it is urgent at ${percent(post.urgency)}.`;
   return h(
     "section.why",
-    h("h3", post.model_level > 0 ? "Why it was flagged" : "What the model said", post.model && h("small", own(post.model))),
+    h(
+      "h3",
+      post.model_level > 0 ? "Why it was flagged" : "What the model said",
+      post.model && h("small", own(post.model)),
+    ),
     h("p", verdict),
-    h("p.tags", votes, post.cues.map((cue) => h("mark", own(cue)))),
+    h(
+      "p.tags",
+      votes,
+      post.cues.map((cue) => h("mark", own(cue))),
+    ),
   );
 }
 
@@ -75,11 +104,15 @@ export function handleCorrections({ current, changed, erased, signal }) {
     else get("/dialects").then((regions) => pickDialect(regions, set), complain);
   }
 
-  const level = (value) => correct(current(), { level: Number(value) }, `Level set to ${value}, ${LEVELS[value].toLowerCase()}`);
+  const level = (value) =>
+    correct(current(), { level: Number(value) }, `Level set to ${value}, ${LEVELS[value].toLowerCase()}`);
   const erase = (pk) =>
     ask({
       title: "Erase this post?",
-      content: h("p", "Its text, author and place go for good, with those of its retweets. This cannot be undone."),
+      content: h(
+        "p",
+        "Its text, author and place go for good, with those of its retweets. This cannot be undone.",
+      ),
       confirm: "Erase",
       submit: () => remove(`/posts/${pk}`).then(erased),
     });
@@ -92,11 +125,21 @@ function pickDialect(regions, set) {
     const key = String.fromCharCode(96 + codes.push(code));
     return h("button", { type: "button", onclick: () => choose(code) }, dialectName(code), h("kbd", key));
   };
-  const groups = Object.entries(regions).map(([region, countries]) => [h("h3", dialectName(region)), h("div.choices", Object.keys(countries).map(option))]);
-  const dialog = ask({ title: "Dialect", content: [groups, h("h3", "No dialect"), h("div.choices", option("standard"))] });
+  const groups = Object.entries(regions).map(([region, countries]) => [
+    h("h3", dialectName(region)),
+    h("div.choices", Object.keys(countries).map(option)),
+  ]);
+  const dialog = ask({
+    title: "Dialect",
+    content: [groups, h("h3", "No dialect"), h("div.choices", option("standard"))],
+  });
   const choose = (code) => (dialog.close(), set(code));
   dialog.onkeydown = (event) => {
-    const code = /^[a-z]$/.test(keyOf(event)) && !event.ctrlKey && !event.metaKey && codes[keyOf(event).charCodeAt(0) - 97];
+    const code =
+      /^[a-z]$/.test(keyOf(event)) &&
+      !event.ctrlKey &&
+      !event.metaKey &&
+      codes[keyOf(event).charCodeAt(0) - 97];
     if (code && !event.repeat) (event.preventDefault(), choose(code));
   };
 }

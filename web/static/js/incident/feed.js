@@ -26,7 +26,12 @@ export function feed({ order, show, fail, signal }) {
       const loaded = new Map();
       let page = {};
       do {
-        page = await get("/incidents", { ...query, order, after: page.next, limit: Math.min(200, size - loaded.size) });
+        page = await get("/incidents", {
+          ...query,
+          order,
+          after: page.next,
+          limit: Math.min(200, size - loaded.size),
+        });
         for (const item of page.items) loaded.set(item.id, item);
       } while (page.next && loaded.size < size && loading === mine);
       if (loading !== mine || signal.aborted) return;
@@ -55,7 +60,11 @@ export function feed({ order, show, fail, signal }) {
     if (more && batches.length && items.length < size - PAGE / 2) load();
   }
 
-  on("changes", (changes) => (changes.reset ? load() : loading ? backlog.push(changes) : apply([changes])), signal);
+  on(
+    "changes",
+    (changes) => (changes.reset ? load() : loading ? backlog.push(changes) : apply([changes])),
+    signal,
+  );
   signal.addEventListener("abort", () => clearTimeout(retry));
 
   return {

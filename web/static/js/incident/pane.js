@@ -18,18 +18,36 @@ export function choose(name, id) {
   change({ [name]: id }, { replace: !step, state: step ? "chosen" : history.state });
 }
 
-export const unchoose = (name) => (history.state === "chosen" ? history.back() : change({ [name]: null }, { replace: true }));
+export const unchoose = (name) =>
+  history.state === "chosen" ? history.back() : change({ [name]: null }, { replace: true });
 
 export const nothingChosen = (what) =>
-  h("div.blank", h("p", `Choose ${what} to see all of it.`), h("p.hints", h("kbd", "j"), h("kbd", "k"), " to move, ", h("kbd", "?"), " for every key"));
+  h(
+    "div.blank",
+    h("p", `Choose ${what} to see all of it.`),
+    h("p.hints", h("kbd", "j"), h("kbd", "k"), " to move, ", h("kbd", "?"), " for every key"),
+  );
 
 /** `known(id)` may give a copy to show at once. `onChoice(id)` and `onLoad(incident)` keep a list in step. */
 export function incidentPane({ known, onChoice, onLoad, signal }) {
   const [head, body, tail] = [h("div.detail-top"), h("div"), h("div")];
-  const note = h("input", { "aria-label": "Note", placeholder: "Add a note", maxlength: 4000, dir: "auto", autocomplete: "off", required: true });
+  const note = h("input", {
+    "aria-label": "Note",
+    placeholder: "Add a note",
+    maxlength: 4000,
+    dir: "auto",
+    autocomplete: "off",
+    required: true,
+  });
   const form = h("form.note", { hidden: !mayAct() }, note, h("button", "Add"));
   const notes = h("section", h("h3", "Notes and history"), form);
-  const scroller = h("div.detail-body", { tabindex: 0, role: "group", "aria-label": "Details" }, body, notes, tail);
+  const scroller = h(
+    "div.detail-body",
+    { tabindex: 0, role: "group", "aria-label": "Details" },
+    body,
+    notes,
+    tail,
+  );
   const element = h("section.detail", { "aria-label": "Incident", tabindex: -1 }, head, scroller);
   let id, detail;
   let edits = 0;
@@ -38,7 +56,14 @@ export function incidentPane({ known, onChoice, onLoad, signal }) {
     element.classList.toggle("open", id !== null);
     notes.hidden = !detail;
     patch(head, detail && [incidentHead(detail.incident), actionBar(detail.incident)]);
-    patch(body, detail ? incidentBody(detail) : id ? h("div.blank", h("p", fault ?? "Loading"), h("a", { href: "/" }, "Back to the queue")) : nothingChosen("an incident"));
+    patch(
+      body,
+      detail
+        ? incidentBody(detail)
+        : id
+          ? h("div.blank", h("p", fault ?? "Loading"), h("a", { href: "/" }, "Back to the queue"))
+          : nothingChosen("an incident"),
+    );
     patch(tail, detail && incidentTail(detail));
   }
 
@@ -84,7 +109,10 @@ export function incidentPane({ known, onChoice, onLoad, signal }) {
     current: () => detail && { ...detail.incident.post, needs: detail.incident.needs },
     changed(post, { level, needs }) {
       const { incident } = detail;
-      detail = { ...detail, incident: { ...incident, post, level: level ?? incident.level, needs: needs ?? incident.needs } };
+      detail = {
+        ...detail,
+        incident: { ...incident, post, level: level ?? incident.level, needs: needs ?? incident.needs },
+      };
       edits += 1;
       draw();
     },
@@ -92,7 +120,12 @@ export function incidentPane({ known, onChoice, onLoad, signal }) {
     signal,
   });
   handle({ close: () => id && unchoose("incident"), note: () => note.focus() }, signal);
-  on("changes", ({ changed, gone, reset }) => (reset || gone.includes(id) || changed.some((one) => one.id === id)) && refresh(), signal);
+  on(
+    "changes",
+    ({ changed, gone, reset }) =>
+      (reset || gone.includes(id) || changed.some((one) => one.id === id)) && refresh(),
+    signal,
+  );
   onSettled(refresh, signal);
   onRoute(route, signal);
   route();

@@ -15,19 +15,40 @@ function blank() {
   const line = (name) => h("input", { name, maxlength: 200, dir: "auto", autocomplete: "off" });
   return h(
     "div.stack",
-    h("input", { type: "hidden", name: "token", value: crypto.getRandomValues(new Uint32Array(4)).join("-") }),
-    field("What was said", h("textarea", { name: "text", required: true, autofocus: true, rows: 4, maxlength: 20_000, dir: "auto" })),
+    h("input", {
+      type: "hidden",
+      name: "token",
+      value: crypto.getRandomValues(new Uint32Array(4)).join("-"),
+    }),
+    field(
+      "What was said",
+      h("textarea", {
+        name: "text",
+        required: true,
+        autofocus: true,
+        rows: 4,
+        maxlength: 20_000,
+        dir: "auto",
+      }),
+    ),
     h(
       "div.pair",
       field("Caller's name, number or call sign", line("caller")),
-      choices("Came by", choice("radio", "source", "phone", "Phone", true), choice("radio", "source", "radio", "Radio")),
+      choices(
+        "Came by",
+        choice("radio", "source", "phone", "Phone", true),
+        choice("radio", "source", "radio", "Radio"),
+      ),
     ),
     choices(
       "Level",
       choice("radio", "level", "", "Urgent, or higher if the model says", true),
       [3, 2, 1].map((level) => choice("radio", "level", level, `${level} ${LEVELS[level]}`)),
     ),
-    choices("Needs", Object.entries(NEEDS).map(([need, name]) => choice("checkbox", "needs", need, name))),
+    choices(
+      "Needs",
+      Object.entries(NEEDS).map(([need, name]) => choice("checkbox", "needs", need, name)),
+    ),
     h("div.pair", field("Place", line("place")), coordinatesField()),
   );
 }

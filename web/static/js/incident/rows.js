@@ -3,13 +3,29 @@
 import { h, own } from "../kit/dom.js";
 import { age } from "../kit/time.js";
 import { percent } from "../kit/words.js";
-import { copiesMark, fact, levelMark, needsMark, originOf, placeName, speechOf, statusMark, verifiedMark } from "./marks.js";
+import {
+  copiesMark,
+  fact,
+  levelMark,
+  needsMark,
+  originOf,
+  placeName,
+  speechOf,
+  statusMark,
+  verifiedMark,
+} from "./marks.js";
 import { textOf } from "./text.js";
 
 export function incidentRow(incident) {
   const { post, place, phones } = incident;
   return [
-    h("div.row-head", levelMark(incident.level), needsMark(incident.needs), statusMark(incident), age(post.created_at ?? post.received_at)),
+    h(
+      "div.row-head",
+      levelMark(incident.level),
+      needsMark(incident.needs),
+      statusMark(incident),
+      age(post.created_at ?? post.received_at),
+    ),
     textOf(post),
     h(
       "div.row-foot",

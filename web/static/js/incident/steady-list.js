@@ -40,13 +40,16 @@ export function steadyList({ label, row, idOf, href, choose, signal }) {
     const still = !force && rows.size > 0 && held();
     const wanted = new Set(items.map(idOf));
     behind = still;
-    const heights = [...list.children].map((element) => (still ? `${element.getBoundingClientRect().height}px` : ""));
+    const heights = [...list.children].map((element) =>
+      still ? `${element.getBoundingClientRect().height}px` : "",
+    );
     heights.forEach((height, index) => (list.children[index].style.height = height));
     const late = still ? keepStill() : arrange(wanted);
     for (const [id, { element }] of rows) {
       element.classList.toggle("left", !wanted.has(id));
       element.firstChild.ariaCurrent = id === chosen ? "true" : null;
-      element.firstChild.tabIndex = id === chosen || (!rows.has(chosen) && element === list.firstChild) ? 0 : -1;
+      element.firstChild.tabIndex =
+        id === chosen || (!rows.has(chosen) && element === list.firstChild) ? 0 : -1;
     }
     const extreme = late.filter(({ level }) => level === 3).length;
     const news = [icon("up"), `${late.length} new`, extreme > 0 && `, ${extreme} extreme`];
@@ -70,13 +73,17 @@ export function steadyList({ label, row, idOf, href, choose, signal }) {
   function arrange(wanted) {
     const elements = items.map(fill);
     // The chosen row stays where it was until the operator moves on, so that they see what they did.
-    if (rows.has(chosen) && !wanted.has(chosen)) elements.splice(shownIds().indexOf(chosen), 0, rows.get(chosen).element);
+    if (rows.has(chosen) && !wanted.has(chosen))
+      elements.splice(shownIds().indexOf(chosen), 0, rows.get(chosen).element);
     for (const [id, entry] of rows) {
       entry.placedAs = entry.item.level;
       if (!wanted.has(id) && id !== chosen) (entry.element.remove(), rows.delete(id));
     }
     const focused = document.activeElement;
-    elements.forEach((element, index) => list.children[index] !== element && list.insertBefore(element, list.children[index] ?? null));
+    elements.forEach(
+      (element, index) =>
+        list.children[index] !== element && list.insertBefore(element, list.children[index] ?? null),
+    );
     if (focused !== document.activeElement) focused?.focus({ preventScroll: true });
     return [];
   }

@@ -27,7 +27,18 @@ export function textOf(post, cues = []) {
   const dir = directionOf(text);
   const parts = text.split(LEFT_TO_RIGHT);
   const upright = (part) => h(/^[h@]/.test(part) ? "bdi" : "bdi.digits", { dir: "ltr" }, part);
-  const words = new Set(cues.flatMap((cue) => cue.toLowerCase().split(WORD).filter((_, index) => index % 2)));
+  const words = new Set(
+    cues.flatMap((cue) =>
+      cue
+        .toLowerCase()
+        .split(WORD)
+        .filter((_, index) => index % 2),
+    ),
+  );
   const lang = /^[a-z]{2,3}$/.test(post.lang) && post.lang !== "und" ? post.lang : null;
-  return h("p.text", { dir, lang }, parts.map((part, index) => (index % 2 ? upright(part) : marked(part, words))));
+  return h(
+    "p.text",
+    { dir, lang },
+    parts.map((part, index) => (index % 2 ? upright(part) : marked(part, words))),
+  );
 }

@@ -22,7 +22,9 @@ async function call(method, path, body) {
       body: body && JSON.stringify(body),
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
-    answer = await (response.headers.get("Content-Type")?.includes("json") ? response.json() : response.text());
+    answer = await (response.headers.get("Content-Type")?.includes("json")
+      ? response.json()
+      : response.text());
   } catch {
     throw new Error("The server cannot be reached.");
   }

@@ -3,7 +3,11 @@
 import { h } from "./dom.js";
 import { LEVELS, NEEDS } from "./words.js";
 
-const needKeys = Object.keys(NEEDS).map((need, index) => [`Shift+${"RMPFSEVO"[index]}`, `need:${need}`, NEEDS[need]]);
+const needKeys = Object.keys(NEEDS).map((need, index) => [
+  `Shift+${"RMPFSEVO"[index]}`,
+  `need:${need}`,
+  NEEDS[need],
+]);
 
 /** By topic: the key, its `command:value`, and what the help sheet says. */
 export const KEYS = {
@@ -76,7 +80,9 @@ export function button(command, label, attributes = {}) {
 /** On an Arabic or Sinhala keyboard, a key counts as the Latin one in its place. */
 export function keyOf(event) {
   const latin = /^[\x20-\x7e]+$/.test(event.key) ? event.key : null;
-  const placed = /^(?:Key|Digit)(.)$/.exec(event.code)?.[1] ?? { Period: ".", Slash: event.shiftKey ? "?" : "/" }[event.code];
+  const placed =
+    /^(?:Key|Digit)(.)$/.exec(event.code)?.[1] ??
+    { Period: ".", Slash: event.shiftKey ? "?" : "/" }[event.code];
   const key = latin ?? placed ?? "";
   if (!/^[a-z]$/i.test(key)) return key;
   return event.shiftKey ? `Shift+${key.toUpperCase()}` : key.toLowerCase();

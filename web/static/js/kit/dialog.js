@@ -10,14 +10,22 @@ import { icon } from "./icons.js";
 export function ask({ title, content, confirm = "Save", submit, extra, wide = false }) {
   const fault = h("p.fault", { role: "alert" });
   const send = submit && h("button.primary", confirm);
-  const close = h("button.plain", { type: "button", "aria-label": "Close", onclick: () => dialog.close() }, icon("close"));
+  const close = h(
+    "button.plain",
+    { type: "button", "aria-label": "Close", onclick: () => dialog.close() },
+    icon("close"),
+  );
   const form = h(
     "form",
     h("div.sheet-head", h("h2", title), close),
     h("div.sheet-body", { tabindex: submit ? null : 0 }, content),
     submit && h("div.sheet-foot", fault, extra, send),
   );
-  const dialog = h(wide ? "dialog.wide" : "dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
+  const dialog = h(
+    wide ? "dialog.wide" : "dialog",
+    { "aria-label": title, onclose: () => dialog.remove() },
+    form,
+  );
   form.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   });
@@ -38,14 +46,16 @@ export function ask({ title, content, confirm = "Save", submit, extra, wide = fa
   return dialog;
 }
 
-export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
+export const field = (label, control, hint) =>
+  h("label.field", h("span", label), control, hint && h("small", hint));
 
 export const choice = (type, name, value, label, checked = false) =>
   h("label.choice", h("input", { type, name, value, checked }), label);
 
 export const choices = (legend, ...options) => h("fieldset", h("legend", legend), h("div.choices", options));
 
-export const menu = (summary, ...content) => h("details.menu", h("summary", summary), h("div.panel", content));
+export const menu = (summary, ...content) =>
+  h("details.menu", h("summary", summary), h("div.panel", content));
 
 const openMenus = () => [...document.querySelectorAll("details.menu[open]")];
 

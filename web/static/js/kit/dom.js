@@ -31,7 +31,8 @@ export const withoutOverrides = (text) => text.replace(/[\u202a-\u202e\u2066-\u2
 
 /** A link to another site, or nothing if the address is not HTTP(S). */
 export const outside = (url, ...children) =>
-  /^https?:\/\//i.test(url ?? "") && h("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, children);
+  /^https?:\/\//i.test(url ?? "") &&
+  h("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, children);
 
 /**
  * Give `parent` these children, changing only what differs, so that focus, a selection and a click under way

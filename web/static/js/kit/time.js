@@ -37,9 +37,12 @@ export const clock = (time) => h("time", { datetime: time, title: wholeOf(time) 
 
 /** To and from the value of a `datetime-local` field. */
 export const toField = (time) =>
-  time ? new Date(new Date(time) - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 16) : "";
+  time
+    ? new Date(new Date(time) - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 16)
+    : "";
 export const fromField = (value) => (value ? new Date(value).toISOString() : null);
 
 setInterval(() => {
-  for (const element of document.querySelectorAll("time.age")) element.firstChild.data = ageOf(element.dateTime);
+  for (const element of document.querySelectorAll("time.age"))
+    element.firstChild.data = ageOf(element.dateTime);
 }, 15_000);

@@ -39,9 +39,11 @@ export const dialectName = (code) =>
   SPOKEN[code] ?? (/^[A-Z]{2}$/.test(code) ? country(code) : sentence(code));
 
 /** The country or region of a post's dialect, only where the model is sure enough or an operator has said. */
-export const shownDialect = ({ dialect }) => (dialect?.show && !dialect.standard ? dialect[dialect.show] : null);
+export const shownDialect = ({ dialect }) =>
+  dialect?.show && !dialect.standard ? dialect[dialect.show] : null;
 
 export const number = new Intl.NumberFormat("en").format;
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
-export const percent = (share) => (share > 0.99 ? "over 99%" : share < 0.01 ? "under 1%" : `${Math.round(share * 100)}%`);
+export const percent = (share) =>
+  share > 0.99 ? "over 99%" : share < 0.01 ? "under 1%" : `${Math.round(share * 100)}%`;
 export const coordinates = ({ lat, lon }) => `${lat.toFixed(5)}, ${lon.toFixed(5)}`;

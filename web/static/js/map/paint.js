@@ -17,7 +17,9 @@ export function paint(canvas, view, { rings, region }, again) {
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.lineJoin = "round";
   const [near, far] = [view.toWorld(0, 0), view.toWorld(view.width, view.height)];
-  const seen = rings.filter(({ box }) => box.right > near.x && box.left < far.x && box.bottom > near.y && box.top < far.y);
+  const seen = rings.filter(
+    ({ box }) => box.right > near.x && box.left < far.x && box.bottom > near.y && box.top < far.y,
+  );
 
   [pen.fillStyle, pen.strokeStyle] = [colour("land"), colour("border")];
   for (const { points } of seen) trace(pen, points, view);
@@ -32,7 +34,8 @@ export function paint(canvas, view, { rings, region }, again) {
     }
   }
   pen.font = `12px ${style.fontFamily}`;
-  for (const town of region.towns) if (!covered || town.origin === "team") write(town.name, project(town), true);
+  for (const town of region.towns)
+    if (!covered || town.origin === "team") write(town.name, project(town), true);
   paintScale(pen, view, colour);
 }
 
@@ -75,7 +78,12 @@ function labeller(pen, view, colour) {
     if (x < 0 || y < 0 || x > view.width || y > view.height) return;
     const width = pen.measureText(name).width;
     const left = dot ? x + 6 : x - width / 2;
-    if (taken.some((other) => Math.abs(other.y - y) < 30 && left < other.right + 30 && left + width > other.left - 30)) return;
+    if (
+      taken.some(
+        (other) => Math.abs(other.y - y) < 30 && left < other.right + 30 && left + width > other.left - 30,
+      )
+    )
+      return;
     taken.push({ y, left, right: left + width });
     [pen.strokeStyle, pen.fillStyle, pen.lineWidth] = [colour("land"), colour("quiet"), 3];
     pen.strokeText(name, left, y + 4);

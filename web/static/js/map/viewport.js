@@ -12,14 +12,24 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 const NO_REGION = { bounds: null, towns: [], tiles: null, tiles_credit: "" };
 let asked;
 
-export const region = () => (asked ??= get("/region").catch((error) => (complain(error), (asked = null), NO_REGION)));
+export const region = () =>
+  (asked ??= get("/region").catch((error) => (complain(error), (asked = null), NO_REGION)));
 
 /** `onDraw(view)` places what lies over the map. `onPan()` and `onTap(place)` hear of the user's own moves. */
 export function viewport({ label, onDraw, onPan, onTap }) {
-  const canvas = h("canvas", { tabindex: 0, role: "img", "aria-label": `${label}. Arrow keys pan; plus and minus zoom.` });
+  const canvas = h("canvas", {
+    tabindex: 0,
+    role: "img",
+    "aria-label": `${label}. Arrow keys pan; plus and minus zoom.`,
+  });
   const credit = h("p.credit", "Natural Earth · GeoNames, CC BY 4.0");
-  const control = (name, picture, onclick) => h("button", { type: "button", "aria-label": name, title: name, onclick }, icon(picture));
-  const controls = h("div.map-controls", control("Zoom in", "plus", () => zoom(2)), control("Zoom out", "minus", () => zoom(0.5)));
+  const control = (name, picture, onclick) =>
+    h("button", { type: "button", "aria-label": name, title: name, onclick }, icon(picture));
+  const controls = h(
+    "div.map-controls",
+    control("Zoom in", "plus", () => zoom(2)),
+    control("Zoom out", "minus", () => zoom(0.5)),
+  );
   const element = h("div.map", canvas, controls, credit);
   const ground = { rings: [], region: NO_REGION };
   const fingers = new Map();
@@ -30,8 +40,14 @@ export function viewport({ label, onDraw, onPan, onTap }) {
     width: 0,
     height: 0,
     scale: 1024,
-    toScreen: ({ x, y }) => [(x - centre.x) * view.scale + view.width / 2, (y - centre.y) * view.scale + view.height / 2],
-    toWorld: (x, y) => ({ x: centre.x + (x - view.width / 2) / view.scale, y: centre.y + (y - view.height / 2) / view.scale }),
+    toScreen: ({ x, y }) => [
+      (x - centre.x) * view.scale + view.width / 2,
+      (y - centre.y) * view.scale + view.height / 2,
+    ],
+    toWorld: (x, y) => ({
+      x: centre.x + (x - view.width / 2) / view.scale,
+      y: centre.y + (y - view.height / 2) / view.scale,
+    }),
   };
 
   function redraw() {
@@ -67,7 +83,11 @@ export function viewport({ label, onDraw, onPan, onTap }) {
     if (!places.length) return;
     const { left, right, top, bottom } = boxAround(places.map(project));
     const room = (pixels, span) => Math.max(100, pixels - 120) / span;
-    const scale = Math.min(closest, room(element.clientWidth, right - left), room(element.clientHeight, bottom - top));
+    const scale = Math.min(
+      closest,
+      room(element.clientWidth, right - left),
+      room(element.clientHeight, bottom - top),
+    );
     moveTo({ x: (left + right) / 2, y: (top + bottom) / 2 }, scale);
   }
 
@@ -82,11 +102,16 @@ export function viewport({ label, onDraw, onPan, onTap }) {
     const other = [...fingers].find(([id]) => id !== pointerId)?.[1];
     fingers.set(pointerId, [x, y]);
     travelled += Math.hypot(x - from[0], y - from[1]);
-    if (other) zoom(Math.hypot(x - other[0], y - other[1]) / (Math.hypot(from[0] - other[0], from[1] - other[1]) || 1), ...other);
+    if (other)
+      zoom(
+        Math.hypot(x - other[0], y - other[1]) / (Math.hypot(from[0] - other[0], from[1] - other[1]) || 1),
+        ...other,
+      );
     else pan(from[0] - x, from[1] - y);
   };
   canvas.onpointerup = canvas.onpointercancel = ({ type, pointerId, offsetX, offsetY }) => {
-    if (fingers.delete(pointerId) && type === "pointerup" && travelled < 5) onTap?.(unproject(view.toWorld(offsetX, offsetY)));
+    if (fingers.delete(pointerId) && type === "pointerup" && travelled < 5)
+      onTap?.(unproject(view.toWorld(offsetX, offsetY)));
   };
   element.onwheel = (event) => {
     event.preventDefault();
@@ -113,7 +138,10 @@ export function viewport({ label, onDraw, onPan, onTap }) {
 
   async function fitRegion() {
     const [west, south, east, north] = (await region()).bounds ?? [-150, -50, 170, 65];
-    fit([{ lat: south, lon: west }, { lat: north, lon: east < west ? 180 : east }]);
+    fit([
+      { lat: south, lon: west },
+      { lat: north, lon: east < west ? 180 : east },
+    ]);
   }
 
   return {

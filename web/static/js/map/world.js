@@ -34,7 +34,9 @@ export const outlines = () =>
 function decode({ transform: { scale, translate }, arcs, objects }) {
   const lines = arcs.map((steps) => {
     let [x, y] = [0, 0];
-    return steps.map(([dx, dy]) => project({ lon: (x += dx) * scale[0] + translate[0], lat: (y += dy) * scale[1] + translate[1] }));
+    return steps.map(([dx, dy]) =>
+      project({ lon: (x += dx) * scale[0] + translate[0], lat: (y += dy) * scale[1] + translate[1] }),
+    );
   });
   return objects.countries.geometries.flatMap(({ type, arcs: shape, properties: { name } }) => {
     if (name === "Antarctica") return [];

@@ -12,7 +12,14 @@ import { count, number, sentence } from "../kit/words.js";
 import { card, figure, page, period, table } from "./parts.js";
 
 const URGENT = [2, 3];
-const DEEDS = { claim: "Claimed", dispatch: "Dispatched", resolve: "Resolved", dismiss: "Dismissed", report: "Reports", correct: "Corrections" };
+const DEEDS = {
+  claim: "Claimed",
+  dispatch: "Dispatched",
+  resolve: "Resolved",
+  dismiss: "Dismissed",
+  report: "Reports",
+  correct: "Corrections",
+};
 const LISTS = { dispatched: "dispatched", claimed: "claimed", unclaimed: "open" };
 
 export function handOver(signal) {
@@ -36,12 +43,17 @@ export function handOver(signal) {
   );
   const load = (now) => refresh((asked = now));
   handle({ copy: () => shift && copyText(plain(shift), "Copied the hand-over as plain text") }, signal);
-  return [page(h("div.page-head", h("h2", "The shift so far"), range.element, button("copy", "Copy")), content)];
+  return [
+    page(h("div.page-head", h("h2", "The shift so far"), range.element, button("copy", "Copy")), content),
+  ];
 }
 
 function figuresOf({ posts, raised, actions, figures }) {
   const resolved = Object.values(actions).reduce((total, deeds) => total + (deeds.resolve ?? 0), 0);
-  const [waiting, longest] = [tally(URGENT, ["open"], figures), Math.max(...Object.values(figures.unclaimed_seconds))];
+  const [waiting, longest] = [
+    tally(URGENT, ["open"], figures),
+    Math.max(...Object.values(figures.unclaimed_seconds)),
+  ];
   return [
     [number(posts), "posts came in"],
     [number(raised), "urgent incidents raised"],
@@ -55,9 +67,17 @@ function figuresOf({ posts, raised, actions, figures }) {
 const totalOf = (shift, name) => Math.max(shift[name].length, tally(URGENT, [LISTS[name]], shift.figures));
 
 function summary(shift) {
-  const people = Object.entries(shift.actions).map(([name, deeds]) => [own(name), ...Object.keys(DEEDS).map((deed) => number(deeds[deed] ?? 0))]);
+  const people = Object.entries(shift.actions).map(([name, deeds]) => [
+    own(name),
+    ...Object.keys(DEEDS).map((deed) => number(deeds[deed] ?? 0)),
+  ]);
   const list = (name) => {
-    const row = (one) => h("li", { "data-level": one.level, "data-status": one.status }, h("a.row", { href: `/?incident=${one.id}` }, incidentRow(one)));
+    const row = (one) =>
+      h(
+        "li",
+        { "data-level": one.level, "data-status": one.status },
+        h("a.row", { href: `/?incident=${one.id}` }, incidentRow(one)),
+      );
     const rest = totalOf(shift, name) - shift[name].length;
     return card(
       [sentence(name), h("small", number(totalOf(shift, name)))],
@@ -66,11 +86,24 @@ function summary(shift) {
     );
   };
   return [
-    h("div.figures", figuresOf(shift).map((one) => figure(...one))),
+    h(
+      "div.figures",
+      figuresOf(shift).map((one) => figure(...one)),
+    ),
     h(
       "div.columns",
-      card("Who did what", people.length ? table("Who did what", ["Operator", ...Object.values(DEEDS)], people) : h("p.quiet", "Nothing yet.")),
-      card("Notes", shift.notes.length ? historyOf([...shift.notes].sort((one, other) => one.id - other.id)) : h("p.quiet", "None.")),
+      card(
+        "Who did what",
+        people.length
+          ? table("Who did what", ["Operator", ...Object.values(DEEDS)], people)
+          : h("p.quiet", "Nothing yet."),
+      ),
+      card(
+        "Notes",
+        shift.notes.length
+          ? historyOf([...shift.notes].sort((one, other) => one.id - other.id))
+          : h("p.quiet", "None."),
+      ),
     ),
     h("div.columns", Object.keys(LISTS).map(list)),
   ];
@@ -78,11 +111,23 @@ function summary(shift) {
 
 function plain(shift) {
   const line = ({ id, level, holder, dispatched_to, follow_up_due, post }) =>
-    [`#${id}`, `level ${level}`, dispatched_to ?? holder, follow_up_due && "FOLLOW UP", post.text.replace(/\s+/g, " ")].filter(Boolean).join(" | ");
+    [
+      `#${id}`,
+      `level ${level}`,
+      dispatched_to ?? holder,
+      follow_up_due && "FOLLOW UP",
+      post.text.replace(/\s+/g, " "),
+    ]
+      .filter(Boolean)
+      .join(" | ");
   return [
     `Hand-over, ${wholeOf(shift.since)} to ${wholeOf(now())}`,
     ...figuresOf(shift).map(([value, meaning]) => `${sentence(meaning)}: ${value}`),
-    ...Object.keys(LISTS).flatMap((name) => ["", `${sentence(name)} (${totalOf(shift, name)})`, ...shift[name].map(line)]),
+    ...Object.keys(LISTS).flatMap((name) => [
+      "",
+      `${sentence(name)} (${totalOf(shift, name)})`,
+      ...shift[name].map(line),
+    ]),
     "",
     "Notes",
     ...shift.notes.map(({ incident, by, detail }) => `#${incident} | ${by} | ${detail}`),

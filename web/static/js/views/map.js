@@ -24,7 +24,10 @@ export function map(signal) {
 
   function drawPins() {
     groups = cluster(pins, chart.view);
-    patch(layer, groups.map((group) => marker(group, chosen)));
+    patch(
+      layer,
+      groups.map((group) => marker(group, chosen)),
+    );
   }
 
   const frame = () => (pins.length ? chart.fit(pins.map(({ place }) => place)) : chart.fitRegion());
@@ -40,7 +43,12 @@ export function map(signal) {
     drawPins();
     patch(
       sums,
-      h("span", pins.length < MOST ? `${count(pins.length, "incident")} with a place` : `The ${MOST} most urgent with a place`),
+      h(
+        "span",
+        pins.length < MOST
+          ? `${count(pins.length, "incident")} with a place`
+          : `The ${MOST} most urgent with a place`,
+      ),
       h("span", h("i.pin.sample.unsure"), " unsure"),
       h("span", h("i.pin.sample.taken"), " claimed or dispatched"),
       !regionSet && h("span", "Set desk.countries to place towns that posts name."),
@@ -53,7 +61,10 @@ export function map(signal) {
     const places = members.map(({ place }) => place);
     const parts = cluster(members, { ...chart.view, scale: 2 ** 24 }, true).length > 1;
     if (parts) return chart.fit(places, 2 ** 24);
-    choose("incident", members[(members.findIndex(({ incident }) => incident === chosen) + 1) % members.length].incident);
+    choose(
+      "incident",
+      members[(members.findIndex(({ incident }) => incident === chosen) + 1) % members.length].incident,
+    );
   }
 
   function step(by) {
@@ -64,9 +75,20 @@ export function map(signal) {
   chart.addControl("Show them all", "whole", frame);
   chart.element.append(layer);
   handle({ pin: open, step }, signal);
-  on("changes", ({ changed, gone, reset }) => (reset || changed.some(({ place }) => place) || touches(changed, gone)) && load(), signal);
-  const touches = (changed, gone) => pins.some(({ incident }) => gone.includes(incident) || changed.some(({ id }) => id === incident));
-  const bar = filterBar({ defaults: { level: ["3", "2"], status: ACTIVE }, of: "incidents", onFilter: (wanted) => (follow((query = wanted)), load()), signal });
+  on(
+    "changes",
+    ({ changed, gone, reset }) =>
+      (reset || changed.some(({ place }) => place) || touches(changed, gone)) && load(),
+    signal,
+  );
+  const touches = (changed, gone) =>
+    pins.some(({ incident }) => gone.includes(incident) || changed.some(({ id }) => id === incident));
+  const bar = filterBar({
+    defaults: { level: ["3", "2"], status: ACTIVE },
+    of: "incidents",
+    onFilter: (wanted) => (follow((query = wanted)), load()),
+    signal,
+  });
   const pane = incidentPane({ onChoice: (id) => drawPins((chosen = id)), signal });
   return [bar, h("div.split.mapped", h("section.list", { "aria-label": "Map" }, sums, chart.element), pane)];
 }
@@ -80,7 +102,9 @@ function cluster(pins, view, everywhere = false) {
     const point = project(pin.place);
     const [x, y] = view.toScreen(point);
     if (!everywhere && (x < 0 || y < 0 || x > view.width || y > view.height)) continue;
-    const near = groups.find((group) => Math.hypot(group.point.x - point.x, group.point.y - point.y) * view.scale < APART);
+    const near = groups.find(
+      (group) => Math.hypot(group.point.x - point.x, group.point.y - point.y) * view.scale < APART,
+    );
     if (near) near.members.push(pin);
     else groups.push({ point, x, y, members: [pin] });
   }
@@ -91,9 +115,18 @@ function marker({ x, y, members }, chosen) {
   const [{ incident, level, status, place }] = members;
   const unsure = members.every((pin) => !pin.place.sure);
   const taken = members.every((pin) => pin.status !== "open");
-  const what = members.length > 1 ? `${members.length} incidents, the worst ${LEVELS[level]}` : `#${incident}, ${LEVELS[level]}, ${STATUSES[status]}`;
+  const what =
+    members.length > 1
+      ? `${members.length} incidents, the worst ${LEVELS[level]}`
+      : `#${incident}, ${LEVELS[level]}, ${STATUSES[status]}`;
   const label = [what, place.name, unsure && "unsure place"].filter(Boolean).join(", ");
-  const sign = h("span", { "aria-hidden": true }, level, unsure && "?", members.length > 1 && h("small", members.length));
+  const sign = h(
+    "span",
+    { "aria-hidden": true },
+    level,
+    unsure && "?",
+    members.length > 1 && h("small", members.length),
+  );
   return button(`pin:${incident}`, [sign, h("span.unseen", label)], {
     class: ["pin", unsure && "unsure", taken && "taken"].filter(Boolean).join(" "),
     style: { left: `${Math.round(x)}px`, top: `${Math.round(y)}px` },

@@ -25,7 +25,10 @@ function browse({ view, hint, load, brisk }, signal) {
     choose: (pk) => choose("post", pk),
     signal,
   });
-  const [head, body] = [h("div.detail-top"), h("div.detail-body", { tabindex: 0, role: "group", "aria-label": "Details" })];
+  const [head, body] = [
+    h("div.detail-top"),
+    h("div.detail-body", { tabindex: 0, role: "group", "aria-label": "Details" }),
+  ];
   const pane = h("section.detail", { "aria-label": "Post", tabindex: -1 }, head, body);
   const touched = new Set();
   let query, next, post, loading;
@@ -36,13 +39,16 @@ function browse({ view, hint, load, brisk }, signal) {
     const page = await load(query, after).catch((error) => error);
     if (loading !== mine || signal.aborted) return;
     loading = null;
-    if (page instanceof Error) return patch(list.foot, h("p.fault", page.message), button("again", "Try again"));
+    if (page instanceof Error)
+      return patch(list.foot, h("p.fault", page.message), button("again", "Try again"));
     [items, next] = [after ? [...items, ...page.items] : page.items, page.next];
     list.show(items, fresh);
     patch(
       list.foot,
       page.unindexed > 0 && h("p.quiet", `${count(page.unindexed, "new post")} cannot be searched yet.`),
-      next ? button("more", "Look further back") : !items.length && h("div.blank", h("p", "Nothing matches.")),
+      next
+        ? button("more", "Look further back")
+        : !items.length && h("div.blank", h("p", "Nothing matches.")),
       brisk && button("again", "Fetch more to review"),
     );
   }
@@ -88,12 +94,24 @@ function browse({ view, hint, load, brisk }, signal) {
     erased: reread,
     signal,
   });
-  handle({ more: () => fetchPage({ after: next }), again: () => fetchPage({ fresh: true }), close: () => post && unchoose("post") }, signal);
+  handle(
+    {
+      more: () => fetchPage({ after: next }),
+      again: () => fetchPage({ fresh: true }),
+      close: () => post && unchoose("post"),
+    },
+    signal,
+  );
   onSettled(reread, signal);
   onRoute(route, signal);
-  const bar = filterBar({ of: brisk ? null : "posts", onFilter: (wanted) => ((query = wanted), fetchPage({ fresh: true })), signal });
+  const bar = filterBar({
+    of: brisk ? null : "posts",
+    onFilter: (wanted) => ((query = wanted), fetchPage({ fresh: true })),
+    signal,
+  });
   // Hundreds of posts a second would sweep away whatever is being read.
-  if (!brisk) keepDoing(() => loading || list.held() || post || items.length > PAGE || fetchPage(), 3000, signal);
+  if (!brisk)
+    keepDoing(() => loading || list.held() || post || items.length > PAGE || fetchPage(), 3000, signal);
   list.element.prepend(h("p.sums", hint));
   route();
   return [bar, h("div.split", list.element, pane)];

@@ -45,7 +45,12 @@ function incidents({ label, defaults, order, calm }, signal) {
   list.element.prepend(sums);
   handle({ more: source.extend }, signal);
   const bar = filterBar({ defaults, of: "incidents", onFilter: source.filter, signal });
-  const pane = incidentPane({ known: list.item, onChoice: list.mark, onLoad: (one) => list.item(one.id)?.version < one.version && list.touch(one), signal });
+  const pane = incidentPane({
+    known: list.item,
+    onChoice: list.mark,
+    onLoad: (one) => list.item(one.id)?.version < one.version && list.touch(one),
+    signal,
+  });
   return [bar, h("div.split", list.element, pane)];
 }
 
@@ -53,8 +58,17 @@ function incidents({ label, defaults, order, calm }, signal) {
 function summary(levels) {
   const { follow_ups_due: due = 0, unclaimed_seconds: waits = {} } = vitals?.figures ?? {};
   const sum = (amount, what, filter, kind = "") =>
-    h(`a${kind}`, { href: address("/", { view: param("view"), ...filter }) }, h("b", number(amount)), ` ${what}`);
-  const [urgent, extreme, longest] = [levels.includes(3), tally([3], ["open"]), Math.max(0, ...Object.values(waits))];
+    h(
+      `a${kind}`,
+      { href: address("/", { view: param("view"), ...filter }) },
+      h("b", number(amount)),
+      ` ${what}`,
+    );
+  const [urgent, extreme, longest] = [
+    levels.includes(3),
+    tally([3], ["open"]),
+    Math.max(0, ...Object.values(waits)),
+  ];
   return [
     sum(tally(levels, ["open"]), "unclaimed", { status: "open" }),
     urgent && extreme > 0 && sum(extreme, "extreme", { status: "open", level: 3 }, ".overdue"),
@@ -68,13 +82,33 @@ function summary(levels) {
 function empty(calm) {
   if (!isFiltered()) return h("div.blank", h("p", calm), h("p.quiet", "New ones appear here by themselves."));
   const widest = param("level") === "any" && param("status") === "any";
-  return h("div.blank", h("p", "Nothing matches."), !widest && button("widen", "Look in every level and status"));
+  return h(
+    "div.blank",
+    h("p", "Nothing matches."),
+    !widest && button("widen", "Look in every level and status"),
+  );
 }
 
 export const queue = (signal) =>
-  incidents({ label: "Queue", defaults: { level: ["3", "2"], status }, order: "urgent", calm: "No urgent incident is open." }, signal);
+  incidents(
+    {
+      label: "Queue",
+      defaults: { level: ["3", "2"], status },
+      order: "urgent",
+      calm: "No urgent incident is open.",
+    },
+    signal,
+  );
 
 export const warnings = (signal) =>
-  incidents({ label: "Warnings", defaults: { level: ["1"], status }, order: "newest", calm: "There are no warnings." }, signal);
+  incidents(
+    {
+      label: "Warnings",
+      defaults: { level: ["1"], status },
+      order: "newest",
+      calm: "There are no warnings.",
+    },
+    signal,
+  );
 
 queue.follows = warnings.follows = true;

@@ -25,10 +25,23 @@ function sources({ sources, troubles }) {
   const row = ({ name, status, heard_at, posts }) => {
     const trouble = troubles.some(({ source }) => source === name);
     const word = trouble && ["live", "starting"].includes(status) ? "Silent" : sentence(status);
-    const retire = me.role === "admin" && (trouble || status === "done") && button(`retire:${name}`, "Retire", { class: "plain" });
-    return [own(name), [h(trouble ? "span.tag.due" : status === "done" ? "span.tag.closed" : "span.tag.sent", word), retire], heard_at ? age(heard_at) : "Never", number(posts)];
+    const retire =
+      me.role === "admin" &&
+      (trouble || status === "done") &&
+      button(`retire:${name}`, "Retire", { class: "plain" });
+    return [
+      own(name),
+      [h(trouble ? "span.tag.due" : status === "done" ? "span.tag.closed" : "span.tag.sent", word), retire],
+      heard_at ? age(heard_at) : "Never",
+      number(posts),
+    ];
   };
-  return card("Sources", sources.length ? table("Sources", ["Source", "State", "Last heard", "Posts"], sources.map(row)) : h("p.quiet", "No source has reported."));
+  return card(
+    "Sources",
+    sources.length
+      ? table("Sources", ["Source", "State", "Last heard", "Posts"], sources.map(row))
+      : h("p.quiet", "No source has reported."),
+  );
 }
 
 function workers({ workers, pending }) {
@@ -48,10 +61,19 @@ function keywords() {
     box.readOnly = !admin;
     origin.textContent = from_settings ? "These are from the settings." : "An admin set these.";
   };
-  const save = (words) => put("/keywords", { words }).then(show).then(() => toast("The sources follow within seconds."), complain);
+  const save = (words) =>
+    put("/keywords", { words })
+      .then(show)
+      .then(() => toast("The sources follow within seconds."), complain);
   const onsubmit = (event) => {
     event.preventDefault();
-    if (!box.readOnly) save(box.value.split("\n").map((word) => word.trim()).filter(Boolean));
+    if (!box.readOnly)
+      save(
+        box.value
+          .split("\n")
+          .map((word) => word.trim())
+          .filter(Boolean),
+      );
   };
   get("/keywords").then(show, complain);
   return card(
@@ -60,7 +82,14 @@ function keywords() {
       "form.stack",
       { onsubmit },
       field("The live sources take posts that hold any of these. One word or phrase a line.", box),
-      h("div.choices", admin && [h("button.primary", "Save"), h("button", { type: "button", onclick: () => save(null) }, "Use the settings' own")], origin),
+      h(
+        "div.choices",
+        admin && [
+          h("button.primary", "Save"),
+          h("button", { type: "button", onclick: () => save(null) }, "Use the settings' own"),
+        ],
+        origin,
+      ),
     ),
   );
 }

@@ -24,22 +24,44 @@ export function trends(signal) {
 }
 
 function charts(buckets) {
-  const ofLevel = (level) => ({ name: LEVELS[level], level, values: buckets.map(({ levels }) => levels[level]) });
+  const ofLevel = (level) => ({
+    name: LEVELS[level],
+    level,
+    values: buckets.map(({ levels }) => levels[level]),
+  });
   const all = { name: "Posts", values: buckets.map(({ levels }) => sum(levels)) };
   const flagged = [3, 2, 1].map(ofLevel);
-  const needs = Object.entries(NEEDS).map(([need, name]) => ({ name, values: buckets.map((bucket) => bucket.needs[need] ?? 0) }));
+  const needs = Object.entries(NEEDS).map(([need, name]) => ({
+    name,
+    values: buckets.map((bucket) => bucket.needs[need] ?? 0),
+  }));
   const peak = Math.max(...needs.flatMap(({ values }) => values));
-  const width = buckets.length > 1 ? (Date.parse(buckets[1].start) - Date.parse(buckets[0].start)) / 1000 : 60;
-  const legend = flagged.map(({ name, level }) => h("span", h("i.swatch", { "data-level": level }), `${level} ${name}`));
+  const width =
+    buckets.length > 1 ? (Date.parse(buckets[1].start) - Date.parse(buckets[0].start)) / 1000 : 60;
+  const legend = flagged.map(({ name, level }) =>
+    h("span", h("i.swatch", { "data-level": level }), `${level} ${name}`),
+  );
   return [
-    h("div.figures", figure(number(sum(all.values)), "posts"), flagged.map(({ name, values }) => figure(number(sum(values)), name.toLowerCase()))),
+    h(
+      "div.figures",
+      figure(number(sum(all.values)), "posts"),
+      flagged.map(({ name, values }) => figure(number(sum(values)), name.toLowerCase())),
+    ),
     card(["Flagged posts", h("small.legend", legend)], bars(buckets, flagged)),
     card("All posts", bars(buckets, [all])),
     card(
       ["Needs", h("small", "on one scale")],
-      h("div.multiples", needs.map((need) => h("div", h("h3", need.name, h("small", number(sum(need.values)))), bars(buckets, [need], peak)))),
+      h(
+        "div.multiples",
+        needs.map((need) =>
+          h("div", h("h3", need.name, h("small", number(sum(need.values)))), bars(buckets, [need], peak)),
+        ),
+      ),
     ),
-    h("p.quiet", `Each bar is ${span(width)}. Posts are counted as the model first assessed them, retweets too. Times are in ${ZONE}.`),
+    h(
+      "p.quiet",
+      `Each bar is ${span(width)}. Posts are counted as the model first assessed them, retweets too. Times are in ${ZONE}.`,
+    ),
   ];
 }
 
@@ -52,16 +74,39 @@ function bars(buckets, series, peak) {
   const bar = ({ start }, index) =>
     h(
       "div.bar",
-      { title: [clockOf(start), ...series.map(({ name, values }) => `${name}: ${number(values[index])}`)].join("\n") },
-      series.map(({ level, values }) => values[index] > 0 && h("i", { "data-level": level, style: { height: `${(100 * values[index]) / top}%` } })),
+      {
+        title: [
+          clockOf(start),
+          ...series.map(({ name, values }) => `${name}: ${number(values[index])}`),
+        ].join("\n"),
+      },
+      series.map(
+        ({ level, values }) =>
+          values[index] > 0 &&
+          h("i", { "data-level": level, style: { height: `${(100 * values[index]) / top}%` } }),
+      ),
     );
-  const ticks = (peak === undefined ? [0, 0.25, 0.5, 0.75, 1] : [0, 1]).map((share) => buckets[Math.round(share * (buckets.length - 1))]);
-  const when = highest > 0 ? `, at most ${number(highest)} a bar, at ${clockOf(buckets[totals.indexOf(highest)].start)}` : "";
+  const ticks = (peak === undefined ? [0, 0.25, 0.5, 0.75, 1] : [0, 1]).map(
+    (share) => buckets[Math.round(share * (buckets.length - 1))],
+  );
+  const when =
+    highest > 0
+      ? `, at most ${number(highest)} a bar, at ${clockOf(buckets[totals.indexOf(highest)].start)}`
+      : "";
   return h(
     "div.chart",
-    { role: "img", "aria-label": `${series.map(({ name }) => name).join(", ")}: ${number(sum(totals))} in all${when}` },
-    h("div.scale", [top, top / 2, 0].map((value) => h("span", number(value)))),
+    {
+      role: "img",
+      "aria-label": `${series.map(({ name }) => name).join(", ")}: ${number(sum(totals))} in all${when}`,
+    },
+    h(
+      "div.scale",
+      [top, top / 2, 0].map((value) => h("span", number(value))),
+    ),
     h("div.bars", buckets.map(bar)),
-    h("div.ticks", ticks.map((bucket) => bucket && h("span", clockOf(bucket.start)))),
+    h(
+      "div.ticks",
+      ticks.map((bucket) => bucket && h("span", clockOf(bucket.start))),
+    ),
   );
 }
