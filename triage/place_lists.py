@@ -75,7 +75,7 @@ def team_places(path: Path) -> Iterator[tuple[Place, list[str]]]:
             lat = lon = math.nan
         if not (row.get("name") and abs(lat) <= 90 and abs(lon) <= 180):
             raise SettingsError(f"{path}, line {number}: a place needs a name, and lat and lon in degrees.")
-        place = Place(name=row["name"], lat=lat, lon=lon, sure=True, origin="team")
+        place = Place(name=row["name"].replace("\0", ""), lat=lat, lon=lon, sure=True, origin="team")
         yield place, [row["name"], *re.split(r"[|;,،]", row.get("aliases", ""))]
 
 

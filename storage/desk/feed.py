@@ -1,5 +1,6 @@
 """The list of incidents, and the changes that keep it live."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
@@ -22,8 +23,9 @@ Order = Literal["urgent", "newest"]
 
 MOST_CHANGES = 500
 """Past this many, to load the list again is quicker."""
-SAMPLE = 6
-"""A search first tries this many pages' worth from the top, which a common word will satisfy."""
+FEW_HITS = 1500
+SAMPLE = 8
+"""Rather than sort more than a few hits, a search first tries this many pages from the top of the list."""
 
 _COLUMN = tables.incidents.c
 
@@ -83,7 +85,8 @@ def changes(desk: Desk, since: int, wanted: Filter) -> Changes:
             return reset
         matching = select(_COLUMN.id).where(among(connection, _COLUMN.id, ids), *_conditions(wanted))
         if query := search.query_of(wanted, labels=False):
-            matching = matching.where(_worded(_COLUMN.id, query))
+            wording = select(members.c.post_pk).where(members.c.incident == _COLUMN.id, *_wording_with(query))
+            matching = matching.where(wording.limit(1).scalar_subquery().is_not(None))
         changed = load_incidents(
             connection, connection.scalars(matching.order_by(_COLUMN.rank, _COLUMN.id)).all()
         )
@@ -167,10 +170,24 @@ def _conditions(wanted: Filter) -> list[ColumnElement[bool]]:
     return found
 
 
-def _worded(id: ColumnElement[int], query: search.Query) -> ColumnElement[bool]:
-    terms = select(search.has_terms(query)).where(post_terms.c.post_pk == members.c.post_pk).scalar_subquery()
-    wording = select(members.c.post_pk).where(members.c.incident == id, members.c.stem.is_not(None), terms)
-    return wording.limit(1).scalar_subquery().is_not(None)
+def _wording_with(query: search.Query) -> list[ColumnElement[bool]]:
+    """On a few rows of `members`."""
+    terms = select(search.has_terms(query)).where(post_terms.c.post_pk == members.c.post_pk)
+    return [members.c.stem.is_not(None), terms.scalar_subquery()]
+
+
+def _first_worded(
+    connection: Connection, keys: Sequence[Row[int, int]], query: search.Query, limit: int
+) -> list[Row[int, int]]:
+    found: list[Row[int, int]] = []
+    for at in range(0, len(keys), 2 * limit):
+        tried = keys[at : at + 2 * limit]
+        theirs = among(connection, members.c.incident, [key.id for key in tried])
+        ids = set(connection.scalars(select(members.c.incident).where(theirs, *_wording_with(query))))
+        found += [key for key in tried if key.id in ids]
+        if len(found) >= limit:
+            break
+    return found[:limit]
 
 
 def _keys(
@@ -218,13 +235,13 @@ def _keys(
     query = search.query_of(wanted, labels=False)
     if not query:
         return list(connection.execute(top(limit)))
-    sample = top(limit * SAMPLE).subquery()
-    keys = list(connection.execute(first(sample.select().where(_worded(sample.c.id, query)), limit)))
-    if len(keys) == limit:
-        return keys
     search.prepare(connection)
     wording = search.URGENT_WORDING if levels[0] >= URGENT_LEVEL else search.WORDING
     hits = search.hits(connection, [*query, [wording]]).subquery()
+    if connection.execute(hits.select().offset(FEW_HITS).limit(1)).first():
+        sample = connection.execute(top(limit * SAMPLE)).all()
+        if len(keys := _first_worded(connection, sample, query, limit)) == limit:
+            return keys
     # Spelt as look-ups from each hit, which leaves a planner no way to read all incidents instead.
     owner = select(members.c.incident).where(members.c.post_pk == hits.c.post_pk, members.c.stem.is_not(None))
     ids = connection.scalars(select(owner.scalar_subquery()).select_from(hits))

@@ -10,6 +10,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from ...core.assessment import NEEDS, Assessment
 from ...core.incident import Bucket
+from ..schema import posts
 from .tables import LEVEL_COUNTS, NEED_COUNTS, volume
 
 Assessed = Sequence[tuple[int, datetime, Assessment]]
@@ -53,9 +54,9 @@ def _addition(dialect: str) -> Executable:
 
 
 def _during(since: datetime | None, until: datetime | None) -> ColumnElement[bool]:
-    """Rows that cover the time once: whole hours, and minutes at its two ends."""
+    """Rows that cover the minutes from that of `since` to the last before that of `until`, each once."""
     first = int(since.timestamp()) // MINUTE * MINUTE if since else -_TIMELESS
-    last = int(until.timestamp()) if until else _TIMELESS
+    last = int(until.timestamp()) // MINUTE * MINUTE - 1 if until else _TIMELESS
     hours_from, hours_to = -(-first // HOUR) * HOUR, last // HOUR * HOUR
     spans = [(MINUTE, first, last)]
     if hours_from < hours_to:
@@ -71,6 +72,11 @@ def pk_range(
         return 0, None
     ends = select(func.min(volume.c.first_post), func.max(volume.c.last_post)).where(_during(since, until))
     low, high = connection.execute(ends).one()
+    if until and (minute := until.replace(second=0, microsecond=0)) < until:
+        # With `+ 0`, a planner cannot choose to walk the primary key instead.
+        rest = select(func.min(posts.c.pk + 0), func.max(posts.c.pk + 0))
+        first, last = connection.execute(rest.where(posts.c.received_at.between(minute, until))).one()
+        low, high = min(low or first or 1, first or low or 1), max(high or 0, last or 0)
     return low or 1, high or 0
 
 

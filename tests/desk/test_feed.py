@@ -64,7 +64,8 @@ def test_every_view_agrees_on_every_filter(desk, send, post, queue):
     assert (choices.langs, choices.sources) == (["ar", "en", "fr"], ["bluesky", "x"])
 
 
-def test_pages_give_each_incident_once_most_urgent_first(desk, send, queue):
+def test_pages_give_each_incident_once_most_urgent_first(desk, send, queue, monkeypatch):
+    monkeypatch.setattr(feed, "FEW_HITS", 3)
     send(*(f"{'trapped' if n % 3 else 'help'} at house {n} {'odd' * (n % 7 == 0)}" for n in range(40)))
     actions.claim(desk, 5, "ann")
     for wanted in (QUEUE, Filter(text="house"), Filter(text="odd")):

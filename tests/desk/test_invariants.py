@@ -47,7 +47,9 @@ def test_counts_match_membership_and_no_flagged_post_is_left_out(seed, desk, sen
                 done.append(act(chance.choice(ids), chance.choice(ids), chance.choice(posts).pk))
         incidents = queue(Filter(), limit=200)
         with desk.database.read() as connection:
-            sizes = dict(connection.execute(select(members.c.incident, func.count()).group_by("incident")).all())
+            sizes = dict(
+                connection.execute(select(members.c.incident, func.count()).group_by("incident")).all()
+            )
         assert {one.id: one.count for one in incidents} == sizes
         assert all(one.post.incident == one.id and one.post.withdrawn == one.withdrawn for one in incidents)
         assert all(one.level > 0 for one in incidents if one.status == "open")
