@@ -22,7 +22,8 @@ T = TypeVar("T")
 FILE_NAME = "tocsin.db"
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_SECONDS = 30
-FROZEN_SECONDS = 15
+# A process that freezes with a lock in hand must not hold up the others for long.
+_UNLESS_FROZEN = "set_config('idle_in_transaction_session_timeout', '15s', true)"
 
 _OUTAGE = Outage("The database answers again.")
 # Refusals at connection time that waiting will not cure. libpq gives them no error code.
@@ -171,13 +172,18 @@ def patiently(attempt: Callable[[], T], stop: threading.Event) -> T:
         pause = min(pause * 2, 2)
 
 
-def lock(connection: Connection, name: str, *, shared: bool = False) -> None:
+def lock(connection: Connection, name: str) -> None:
     """Hold `name` until this write transaction ends. SQLite's one writer holds every name already."""
     if connection.dialect.name == "postgresql":
-        function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-        # A process that freezes with the lock in hand must not hold up the others for long.
-        limit = f"set_config('idle_in_transaction_session_timeout', '{FROZEN_SECONDS}s', true)"
-        connection.exec_driver_sql(f"SELECT {limit}, {function}({zlib.crc32(name.encode())})")
+        connection.exec_driver_sql(
+            f"SELECT {_UNLESS_FROZEN}, pg_advisory_xact_lock({zlib.crc32(name.encode())})"
+        )
+
+
+def expect_row_locks(connection: Connection) -> None:
+    """For a transaction that locks rows without calling `lock`."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"SELECT {_UNLESS_FROZEN}")
 
 
 def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
@@ -274,6 +280,10 @@ def _postgres_engine(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def _configure(connection: Any, _: object) -> None:
+        if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+            raise StorageError(
+                f"The database is in {encoding}, which cannot hold every script. Create it in UTF8."
+            )
         # A plan that was prepared while a table was small scans it whole once it is large.
         connection.prepare_threshold = None
         # Compiling a query takes longer than any of ours runs.

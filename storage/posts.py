@@ -1,4 +1,4 @@
-"""Rows of `posts`: their keys, adding them, and writing and reading their labels."""
+"""Rows of `posts`: their keys, adding them, and their labels."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Column, Connection, Row, select
 
-from ..core.assessment import Assessment, Dialect
+from ..core.assessment import Assessment
 from ..core.post import Post, now
 from . import bulk
 from .database import lock
@@ -134,29 +134,6 @@ def post_of(row: Row[Any]) -> Post:
         media=tuple(row.media or ()),
         repost_of=row.repost_of,
         direct=row.direct,
-    )
-
-
-def assessment_of(row: Row[Any]) -> Assessment:
-    """From an assessed row of `posts`. Its features stay in their own table."""
-    dialect = row.dialect_country and Dialect(
-        country=row.dialect_country,
-        province=row.dialect_province,
-        region=row.dialect_region,
-        confidence=row.dialect_confidence,
-        standard=row.dialect_standard,
-        show=row.dialect_show,
-    )
-    return Assessment(
-        lang=row.detected_lang,
-        urgent=row.urgent,
-        urgency=row.urgency,
-        level=row.level,
-        needs=row.needs,
-        votes=row.votes,
-        dialect=dialect,
-        model=row.model,
-        cues=tuple(row.cues or ()),
     )
 
 

@@ -12,7 +12,7 @@ from ..core.clues import Triage
 from ..core.post import now
 from . import bulk
 from .bulk import among
-from .database import insert, upsert
+from .database import expect_row_locks, insert, upsert
 from .desk import hooks
 from .posts import LABELS, hold, labels
 from .schema import UtcTime, features, pending, posts
@@ -21,6 +21,8 @@ from .schema import UtcTime, features, pending, posts
 UNSCREENED = -2.0
 # Ageing: this share of each lease goes to the posts that have waited longest, whatever their score.
 OLDEST_SHARE = 1 / 8
+# A lease ends early past this many characters a post, so that long posts do not hold up a new plea.
+CHARACTERS = 400
 # A post that was in hand at this many deaths of a worker may be their cause, and is leased alone.
 SUSPECT = 2
 
@@ -47,6 +49,7 @@ def backlog(connection: Connection) -> Backlog:
 
 def lease(connection: Connection, size: int, seconds: float) -> list[Leased]:
     """Up to `size` posts that no other worker holds. They return to the queue after `seconds`."""
+    expect_row_locks(connection)
     moment = now()
     free: Select[int, int] = (
         select(pending.c.post_pk, pending.c.attempts)
@@ -54,21 +57,32 @@ def lease(connection: Connection, size: int, seconds: float) -> list[Leased]:
         .with_for_update(skip_locked=True)
     )
     aged = int(size * OLDEST_SHARE)
-    likeliest = free.order_by(pending.c.score.desc(), pending.c.post_pk.desc()).limit(size - aged)
-    attempts: dict[int, int] = dict(connection.execute(likeliest).all())
-    if not attempts:
+    likeliest = connection.execute(
+        free.order_by(pending.c.score.desc(), pending.c.post_pk.desc()).limit(size - aged)
+    ).all()
+    if not likeliest:
         return []
-    if aged and len(attempts) == size - aged:
-        attempts.update(connection.execute(free.order_by(pending.c.queued_at).limit(aged)).all())
+    oldest = (
+        connection.execute(free.order_by(pending.c.queued_at).limit(aged)).all()
+        if len(likeliest) == size - aged
+        else []
+    )
+    # In the order in which they get room, if their texts are long.
+    attempts = dict([*oldest[:1], *likeliest, *oldest])
     pks = [pk for pk, count in attempts.items() if count >= SUSPECT][:1] or list(attempts)
 
-    token = secrets.randbits(63)
+    query = select(posts.c.pk, posts.c.text, posts.c.lang, posts.c.received_at, posts.c.assessed_at)
+    rows = {row[0]: row for row in connection.execute(query.where(among(connection, posts.c.pk, pks))).all()}
+    leased, room, token = [], size * CHARACTERS, secrets.randbits(63)
+    for pk in pks:
+        leased.append(Leased(*rows[pk], attempts[pk], token))
+        room -= len(leased[-1].text)
+        if room < 0 and len(leased) > 1:
+            break
     until = moment + timedelta(seconds=seconds)
     taken = update(pending).values(lease=token, leased_until=until, attempts=pending.c.attempts + 1)
-    connection.execute(taken.where(among(connection, pending.c.post_pk, pks)))
-    query = select(posts.c.pk, posts.c.text, posts.c.lang, posts.c.received_at, posts.c.assessed_at)
-    rows = connection.execute(query.where(among(connection, posts.c.pk, pks)).order_by(posts.c.pk))
-    return [Leased(pk, text, lang, at, last, attempts[pk], token) for pk, text, lang, at, last in rows.all()]
+    connection.execute(taken.where(among(connection, pending.c.post_pk, pks[: len(leased)])))
+    return sorted(leased)
 
 
 def give_back(connection: Connection, leased: Sequence[Leased]) -> None:

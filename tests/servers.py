@@ -39,11 +39,11 @@ def listening(port):
 
 
 @contextmanager
-def scratch_database(server_url):
+def scratch_database(server_url, options=""):
     """The URL of a new, empty database on that server."""
     name = f"tocsin_test_{uuid.uuid4().hex}"
     with psycopg.connect(server_url, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
+        admin.execute(f"CREATE DATABASE {name} {options}")
     try:
         yield make_url(server_url).set(database=name).render_as_string(hide_password=False)
     finally:

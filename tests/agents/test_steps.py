@@ -15,7 +15,7 @@ from tocsin.core.post import Post, now
 from tocsin.core.settings import load_settings
 from tocsin.storage import queue
 from tocsin.storage.desk import hooks
-from tocsin.storage.posts import assessment_of, post_of
+from tocsin.storage.posts import post_of
 from tocsin.storage.schema import dead_letters, features, pending
 
 
@@ -47,7 +47,12 @@ def test_every_field_of_a_post_and_its_assessment_is_stored(line, assessor):
     line.run(*sent)
     said = assessor.assess([message.text for message in sent])
     assert [post_of(row) for row in line.rows()] == sent
-    assert [assessment_of(row) for row in line.rows()] == [replace(one, features=None) for one in said]
+    for row, one in zip(line.rows(), said, strict=True):
+        expected = one.row()
+        dialect = {f"dialect_{name}": value for name, value in (expected.pop("dialect") or {}).items()}
+        expected |= dialect | {"detected_lang": expected.pop("lang"), "cues": list(one.cues) or None}
+        assert {name: row._mapping[name] for name in expected} == expected
+    assert line.rows()[0].dialect_country == "LY"
     assert line.rows(features) == [(line.rows()[0].pk, assessor.feature_space, said[0].features)]
 
 
@@ -108,6 +113,12 @@ def test_a_new_plea_goes_before_a_backlog_and_the_oldest_still_move(line):
     assert "plea" in done
     assert any(int(id) < 300 for id in done - {"plea"})
     assert len(done) < 50
+
+
+def test_long_posts_are_taken_a_few_at_a_time_and_the_plea_is_among_them(line):
+    line.put(*(post(n, "flood " * 4000) for n in range(20)), post("plea", "trapped " * 4000))
+    assert line.steps.assess() == 2
+    assert line.rows()[-1].level == 3
 
 
 def test_posts_stored_with_no_model_are_ranked_before_they_are_assessed(line):

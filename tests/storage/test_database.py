@@ -9,7 +9,7 @@ from importlib import import_module
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from servers import free_port
+from servers import free_port, scratch_database
 from sqlalchemy import make_url, select, text
 
 import tocsin.storage
@@ -91,6 +91,14 @@ def test_a_database_that_does_not_exist_is_not_waited_for(postgres_server, monke
     monkeypatch.setenv("TOCSIN_DATABASE_URL", url)
     with pytest.raises(StorageError, match='"misspelt" does not exist'):
         open_database(load_settings(), threading.Event())
+
+
+def test_a_database_that_cannot_hold_every_script_is_refused(postgres_server):
+    with (
+        scratch_database(postgres_server, "TEMPLATE template0 LOCALE 'C' ENCODING LATIN1") as url,
+        pytest.raises(StorageError, match="LATIN1"),
+    ):
+        Database(url).migrate()
 
 
 def test_a_failed_transaction_leaves_nothing(database):
