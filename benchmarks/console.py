@@ -190,6 +190,7 @@ def multiply(desk, copies):
         if postgres:
             run("SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL maintenance_work_mem = '1GB'")
             run(search_index)
+            run(f"SELECT setval(pg_get_serial_sequence('posts', 'pk'), {SMALL * copies})")
 
 
 def cases_of(desk):
