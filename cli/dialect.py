@@ -65,15 +65,15 @@ def evaluate(
     from ..models import dialect
     from ..models.bundle import open_bundle
     from ..models.encoder.engine import Encoders
+    from ..models.promoted import Shelf
     from ..trainer.dialect.evaluate import measure, measure_gate
     from ..trainer.dialect.files import read_countries, read_varieties
 
     if not files and not standard:
         raise InputError("Give a labelled file to measure on, such as NADI 2020's dev_labeled.tsv.")
     settings = load_settings()
-    model = dialect.load(
-        open_bundle(bundle or settings.model.bundle).parts["dialect"], Encoders(settings.model)
-    )
+    parts = (open_bundle(bundle) if bundle else Shelf(settings).serving()).parts
+    model = dialect.load(parts["dialect"], Encoders(settings.model))
     tables = measure(model, read_countries(files)) if files else []
     _print([*tables, *([measure_gate(model, read_varieties(standard))] if standard else [])], format)
 
