@@ -1,4 +1,4 @@
-"""The usual ways to run LaBSE, each at its best. A peer is a function from texts and a batch size to vectors."""
+"""The usual ways to run LaBSE, each at its best. A peer is a function of texts and a batch size."""
 
 import os
 import sys

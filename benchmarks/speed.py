@@ -79,9 +79,7 @@ def main():
     plain = peers.sentence_transformers(cache, first)
     plain(first[:8], 32)
 
-    print(
-        f"\n| set | posts | sentence-transformers | {name} | Python API | ratios | `tocsin classify`, with start-up |"
-    )
+    print(f"\n| set | posts | sentence-transformers | {name} | Python API | ratios | `tocsin classify` |")
     print("| --- " * 7 + "|")
     for label, texts in sets.items():
         slow, fast = (
@@ -90,8 +88,8 @@ def main():
         )
         api, command = rate(warm_model().assess, texts), rate(classify, texts)
         print(
-            f"| {label} | {len(texts):,} | {slow:,.0f} | {fast:,.0f} | {api:,.0f} | {api / slow:.1f}x, {api / fast:.1f}x "
-            f"| {command:,.0f} ({command / fast:.1f}x) |",
+            f"| {label} | {len(texts):,} | {slow:,.0f} | {fast:,.0f} | {api:,.0f} "
+            f"| {api / slow:.1f}x, {api / fast:.1f}x | {command:,.0f} ({command / fast:.1f}x) |",
             flush=True,
         )
 

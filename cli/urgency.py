@@ -35,14 +35,16 @@ def train(
     from .building import new_part
 
     settings = load_settings()
-    examples = [example for file in files for example in read_examples(file, options, label_column)]
+    posts = read_texts(unlabelled or [])
+    by_id = dict(posts)  # for rows that have a label and an id, but no text
+    examples = [example for file in files for example in read_examples(file, options, label_column, by_id)]
     check_enough(examples)  # before the slow imports
 
     from ..models.encoder.engine import Encoders
     from ..trainer.urgency.build import build
     from ..trainer.urgency.recipe import read_recipe
 
-    chosen, texts = read_recipe(recipe), [text for _, text in read_texts(unlabelled or [])]
+    chosen, texts = read_recipe(recipe), [text for _, text in posts]
     with new_part(out, "urgency") as part:
         build(chosen, examples, texts, part, Encoders(settings.model), settings.folder("cache"))
 

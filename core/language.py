@@ -13,6 +13,8 @@ _CODES = {"un": UNKNOWN, "xx": UNKNOWN, "xxx": UNKNOWN, "iw": "he", "jw": "jv"}
 
 def detect(text: str) -> str:
     """An ISO 639 code, or `und`."""
-    code: str = pycld2.detect(_NOISE.sub(" ", text), isPlainText=True, bestEffort=True)[2][0][1]
+    if not text.isprintable() or "@" in text or "://" in text:
+        text = _NOISE.sub(" ", text)
+    code: str = pycld2.detect(text, isPlainText=True, bestEffort=True)[2][0][1]
     code = code.partition("-")[0]
     return _CODES.get(code, code)

@@ -12,22 +12,21 @@ from ..core.settings.model import ModelSettings
 from . import dialect
 from .bundle import Bundle
 from .encoder.engine import Encoders
-from .lanes import in_lanes
+from .lanes import Lanes
 from .memo import Memo
 from .urgency.cleaning import clean
 from .urgency.ensemble import Ensemble
-
-_CPU_SLICE, _GPU_SLICE = 512, 4096
 
 
 class Model:
     """An `Assessor`. Any thread may call it."""
 
-    def __init__(self, bundle: Bundle, settings: ModelSettings) -> None:
+    def __init__(self, bundle: Bundle, settings: ModelSettings, encoders: Encoders | None = None) -> None:
+        """Given another model's `encoders`, the two share what they have in common."""
         self.bundle, self.version, self.feature_space = bundle, bundle.version, bundle.feature_space
-        self.encoders = Encoders(settings)
+        self.encoders = encoders or Encoders(settings)
         self.urgency = Ensemble(bundle.parts["urgency"], self.encoders, bundle.version)
-        self._slice = _GPU_SLICE if self.encoders.hardware.gpu else _CPU_SLICE
+        self._lanes = Lanes(self.encoders.hardware.gpu)
         self._assessed: Memo[Assessment | float] = Memo()
         self._guessed: Memo[Dialect] = Memo()
 
@@ -45,12 +44,7 @@ class Model:
                 raise InputError(f"Text {index} is of type {type(text).__name__}, and must be a str.")
         answers = cast(list[Assessment], self._urgency(texts, screen_only=False))
         if arabic := self._arabic(texts, answers):
-            guesses = self._guessed.answer(
-                [texts[index] for index in arabic],
-                lambda new: in_lanes(
-                    lambda some: self.dialect.guess([texts[arabic[i]] for i in some]), new, self._slice
-                ),
-            )
+            guesses = self._dialects([texts[index] for index in arabic])
             for index, guess in zip(arabic, guesses, strict=True):
                 answers[index] = structs.replace(answers[index], lang="ar", dialect=guess)
         return answers
@@ -71,17 +65,14 @@ class Model:
 
         return self._assessed.answer(
             texts if self.urgency.members else cleaned,
-            # The screen runs on the caller's thread, so that it never waits behind the encoder.
-            lambda new: (
-                [
-                    answer
-                    for at in range(0, len(new), self._slice)
-                    for answer in work(new[at : at + self._slice])
-                ]
-                if screen_only
-                else in_lanes(work, new, self._slice)
-            ),
+            lambda new: self._lanes.run(work, texts, new, alone=screen_only),
             lambda answer: isinstance(answer, Assessment),
+        )
+
+    def _dialects(self, texts: list[str]) -> list[Dialect]:
+        model = self.dialect
+        return self._guessed.answer(
+            texts, lambda new: self._lanes.run(lambda some: model.guess([texts[i] for i in some]), texts, new)
         )
 
     def _arabic(self, texts: Sequence[str], answers: Sequence[Assessment | float]) -> list[int]:

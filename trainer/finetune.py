@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -213,19 +214,16 @@ def finetune(
 def measured(
     encoders: Encoders, spec: EncoderSpec, tensors: dict[str, Tensor], texts: Sequence[str]
 ) -> Tuned:
-    """Add the range of each projection's inputs over a sample of `texts`, which int8 needs."""
+    """Add the range and mean of each projection's inputs over a sample of `texts`, which int8 needs."""
     encoder = encoders.build(spec, tensors)
-    seen: dict[str, Tensor] = {}
+    seen: dict[str, list[Tensor]] = defaultdict(list)
 
     def watched(index: int) -> Layer:
         layer = encoder.layer(index)
 
         def project(name: str) -> Step:
             def run(x: Tensor) -> Tensor:
-                ends = torch.stack(x.aminmax(dim=0)).cpu().half()
-                seen[f"{name}.seen"] = torch.stack(
-                    torch.cat([ends, seen.get(f"{name}.seen", ends)]).aminmax(dim=0)
-                )
+                seen[name].append(torch.stack([*x.aminmax(dim=0), x.mean(0)]).float().cpu())
                 step: Step = getattr(layer, name.partition(".")[2])
                 return step(x)
 
@@ -235,12 +233,16 @@ def measured(
         return replace(layer, qkv=qkv, out=out, up=up, down=down)
 
     layers = [watched(index) for index in range(encoder.depth)]
-    sample = ["", *texts[:: max(1, len(texts) // 1000)]]
-    for first in range(0, len(sample), 32):
-        tokens = encoder.tokenize(sample[first : first + 32]).shortest_first()
+    sample = ["", *texts[:: max(1, len(texts) // 600)]]
+    count = math.ceil(len(sample) / 32)
+    for first in range(count):
+        tokens = encoder.tokenize(sample[first::count]).shortest_first()
         state = encoder.embed(*encoder.words(tokens.ids), tokens.lengths)
         hidden = state.hidden
         for layer in layers:
             hidden = layer(hidden, state.packing)
     pinned = structs.replace(spec, revision=encoder.checkpoint.revision, layers=encoder.depth)
-    return Tuned(pinned, tensors | seen)
+    for name, batches in seen.items():
+        low, high, mean = torch.stack(batches, 1)
+        tensors = tensors | {f"{name}.seen": torch.stack([low.amin(0), high.amax(0), mean.mean(0)]).half()}
+    return Tuned(pinned, tensors)

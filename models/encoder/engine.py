@@ -1,14 +1,16 @@
 """The serving encoder: a checkpoint with its adapter merged in, run a few layers at a time."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from threading import Lock
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load
 from torch import Tensor
 
 from ...core.errors import ModelError
@@ -142,6 +144,7 @@ class Encoders:
         self.settings = settings or ModelSettings()
         self.hardware = choose(self.settings.device, self.settings.precision)
         self._checkpoints: dict[tuple[str, str | None], Checkpoint] = {}
+        self._opened: WeakValueDictionary[tuple[EncoderSpec, bytes], Encoder] = WeakValueDictionary()
 
     def checkpoint(self, spec: EncoderSpec) -> Checkpoint:
         key = spec.name, spec.revision
@@ -158,5 +161,8 @@ class Encoders:
         return Encoder(spec, self.checkpoint(spec), self.hardware, tuned or {})
 
     def open(self, folder: Path) -> Encoder:
-        """The encoder that fine-tuning saved in `folder`."""
-        return self.build(read_json(folder / SPEC_FILE, EncoderSpec), load_file(folder / WEIGHTS_FILE))
+        """The encoder that fine-tuning saved in `folder`. Bundles with the same one share it."""
+        spec, weights = read_json(folder / SPEC_FILE, EncoderSpec), (folder / WEIGHTS_FILE).read_bytes()
+        key = spec, hashlib.sha256(weights).digest()
+        encoder = self._opened[key] = self._opened.get(key) or self.build(spec, load(weights))
+        return encoder

@@ -35,7 +35,8 @@ def clean(text: str) -> str:
     """Drop links, handles and emoji; split hashtags; mask phone numbers; and lower words in capitals."""
     if "&" in text:
         text = html.unescape(text)
-    text = _LINK.sub(" ", text)
+    if "http" in text or "www." in text or "pic." in text:
+        text = _LINK.sub(" ", text)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text.replace("🆘", " SOS "))
         text = _ARABIC_MARK.sub("", _PICTURE.sub(" ", text))

@@ -21,6 +21,10 @@ from .reader import UNSETTLED, Reader
 from .spec import SPEC_FILE, UrgencySpec
 from .vote import decide
 
+# Twice the deviation of the log odds from those in fp32. A post that close to a line counts as over it, so
+# that rounding costs no plea.
+_ROUNDING = {"int8": 0.17, "bf16": 0.05, "fp16": 0.01}
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -46,8 +50,9 @@ def _need_names(bits: int) -> tuple[str, ...]:
 class Ensemble:
     def __init__(self, part: Path, encoders: Encoders, version: str = "") -> None:
         self.spec, self._version = read_json(part / SPEC_FILE, UrgencySpec), version
-        self._shift = encoders.settings.sensitivity * math.log(2)
-        self.reader = Reader(part, self.spec, encoders, self._shift)
+        shift = encoders.settings.sensitivity * math.log(2)
+        self.reader = Reader(part, self.spec, encoders, shift)
+        self._shift = shift + _ROUNDING.get(self.reader.encoder.hardware.precision, 0)
         folders = {voter.name: part / "members" / voter.name for voter in self.spec.voters}
         self._lexical = {
             v.name: Lexical.load(folders[v.name]) for v in self.spec.voters if v.kind == "lexical"

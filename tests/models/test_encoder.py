@@ -69,7 +69,7 @@ if X86:
     def test_int8_does_not_clip_a_token_far_larger_than_any_seen():
         torch.manual_seed(0)
         weight, bias, x = torch.randn(64, 128), torch.randn(64), torch.randn(50, 128)
-        projection = Int8(weight.clone(), bias, False, torch.stack(x.aminmax(dim=0)))
+        projection = Int8(weight.clone(), bias, False, torch.stack([*x.aminmax(dim=0), x.mean(0)]))
         x[7, 3] = 150
         exact = x @ weight.T + bias
         assert ((projection(x) - exact).norm(dim=1) < 0.05 * exact.norm(dim=1)).all()

@@ -1,8 +1,10 @@
 import numpy as np
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from tocsin.models.lanes import Lanes
 from tocsin.models.memo import Memo
 from tocsin.models.urgency.outputs import WIDTH
 from tocsin.models.urgency.spec import UrgencySpec, Voter
@@ -40,3 +42,19 @@ def test_a_text_is_worked_out_once_and_old_ones_are_forgotten():
     answer(list("def"))
     answer(["a"])
     assert asked[-1] == "a"
+
+
+def test_a_batch_too_big_for_the_gpu_is_halved_until_it_fits():
+    sizes = []
+
+    def work(indices):
+        sizes.append(len(indices))
+        if len(indices) > 100:
+            raise torch.OutOfMemoryError
+        return indices
+
+    lanes, texts = Lanes(gpu=True), ["a post of an ordinary length " * 4] * 3000
+    assert lanes.run(work, texts, list(range(3000))) == list(range(3000))
+    sizes.clear()
+    lanes.run(work, texts, list(range(3000)))
+    assert max(sizes) <= 100

@@ -21,7 +21,7 @@ from .labels import Example, Targets
 from .loss import losses
 
 # The early layers are asked for the answer too, so that most posts can leave there.
-_EXIT_WEIGHT = 0.2
+_EXIT_WEIGHT = 0.1
 _BURIED_SHARE = 0.03
 _HEAD_FILE = "head.safetensors"
 

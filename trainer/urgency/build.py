@@ -2,6 +2,7 @@
 
 import logging
 import random
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -35,6 +36,7 @@ from .lexical import fit_lexical
 from .lines import draw_lines, importance
 from .memory import FOLDS, Memory
 from .paper.member import train_member
+from .paper.recipe import ClassifierRecipe
 from .recipe import EncoderRecipe, LexicalRecipe, Recipe
 from .shortcuts import fit_shortcuts
 from .survey import survey
@@ -47,11 +49,21 @@ def _folds(recipe: Recipe, examples: Sequence[Example]) -> Folds:
     folds = split([*examples, *(written_examples() if recipe.written else ())], recipe.reference_events)
     choose = random.Random(0)
     training = [
-        e for e in folds.training if not e.written or recipe.written == 1 or choose.random() < recipe.written
+        example
+        for example in folds.training
+        if choose.random()
+        < (recipe.written if example.written else recipe.originals if example.untranslated else 1)
     ]
     if len({e.urgent for e in folds.calibration}) < 2 or len({e.urgent for e in training}) < 2:
         raise InputError("Too few rows: the eighth that is kept to set the thresholds has only one class.")
     return Folds(training, folds.calibration, folds.reference)
+
+
+def _repeated(examples: Sequence[Example], repeats: Sequence[int]) -> list[Example]:
+    """So that one disaster's way of asking for help does not drown out the others'."""
+    largest = Counter(e.event for e in examples if e.urgent and not e.written).most_common(1)
+    once = {"", *(event for event, _ in largest)}
+    return [e for e in examples for _ in range(1 if e.event in once else repeats[e.levels[0]])]
 
 
 def _shipped() -> Adapted:
@@ -74,6 +86,8 @@ def build(
     cache: Path,
 ) -> None:
     """Write a sealed part into the empty folder `part`. The slow stages are kept in `cache`."""
+    if not unlabelled and any(isinstance(m, ClassifierRecipe) and m.self_training for m in recipe.members):
+        raise InputError("The recipe self-trains. Give it posts with --unlabelled.")
     folds = _folds(recipe, examples)
     labelled = [*folds.training, *folds.calibration, *folds.reference]
     training, calibration, reference = np.split(
@@ -90,7 +104,9 @@ def build(
     adapted = _shipped() if recipe.start == "shipped" else None
     spec = adapted.tuned.spec if adapted else recipe.encoder
     if recipe.tuning:
-        adapted = adapt(encoders, spec, recipe.tuning, folds.training, depths, cache, adapted)
+        adapted = adapt(
+            encoders, spec, recipe.tuning, _repeated(folds.training, recipe.repeats), depths, cache, adapted
+        )
     (adapted.tuned if adapted else measured(encoders, spec, {}, cleaned)).save(part / "encoder")
     encoder = encoders.open(part / "encoder")
 

@@ -45,6 +45,7 @@ class Example:
     typical: bool = True
     """As traffic comes: neither picked for being likely urgent, nor written to order."""
     written: bool = False
+    untranslated: bool = False
 
     @property
     def urgent(self) -> bool:
@@ -146,7 +147,7 @@ def read_examples(
             )
             raise InputError(f"{path}, {row.where}: the {column} is {word[:40]!r}; it must be {wanted}.")
         key = _text(row.get(ID))
-        if texts is not None and key in texts:
+        if texts and key in texts and not (options.text_column or find_column(row.fields, TEXT)):
             text = texts[key]
         else:
             text = _text(row.fields[_column(path, row, "text", TEXT, options.text_column)])
@@ -187,4 +188,7 @@ def written_examples(*, unseen: bool = False) -> list[Example]:
 def with_originals(examples: Sequence[Example]) -> list[Example]:
     """Each example, and then each untranslated text as an example of its own."""
     originals = (e for e in examples if e.original and e.original != e.text)
-    return [*examples, *(replace(e, text=e.original, original="", lang="") for e in originals)]
+    return [
+        *examples,
+        *(replace(e, text=e.original, original="", lang="", untranslated=True) for e in originals),
+    ]

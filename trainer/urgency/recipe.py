@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from ...core.errors import InputError
 from ...models.encoder.spec import EncoderSpec
 from ..finetune import Tuning
-from .paper.member import ClassifierRecipe
+from .paper.recipe import ClassifierRecipe
 
 RECIPES = Path(__file__).parent / "recipes"
 
@@ -33,6 +33,10 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """`shipped` goes on from the shipped adapter and head, so that a few labels add to what those know."""
     written: Annotated[float, Meta(ge=0, le=1)] = 1.0
     """The share of Tocsin's written examples to train on, beside the given ones."""
+    originals: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    """The share of the untranslated `original` texts to train on, beside their translations."""
+    repeats: tuple[int, int, int, int] = (1, 1, 1, 1)
+    """How often in an epoch a real post of each level is shown, if it is not of the event with most pleas."""
     reference_events: tuple[str, ...] = ()
     """Kept out of training, to measure with, and to judge retrained models by."""
     recall_weight: Annotated[float, Meta(ge=0)] = 2.0

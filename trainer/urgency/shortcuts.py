@@ -23,7 +23,7 @@ from .survey import Survey
 log = logging.getLogger(__name__)
 
 
-def _exit_student(module: nn.Module, pooled: Tensor) -> Student:
+def exit_student(module: nn.Module, pooled: Tensor) -> Student:
     return lambda rows: module(pooled[rows].float())
 
 
@@ -57,7 +57,7 @@ def fit_shortcuts(
         log.info("Teaching the %s", f"exit after layer {depth}" if depth else "screen")
         module = shortcuts.exits[str(depth)] if depth else shortcuts.screen
         student = (
-            _exit_student(module, surveyed.pooled[depth])
+            exit_student(module, surveyed.pooled[depth])
             if depth
             else screen_student(shortcuts.screen, encoder, surveyed.tokens)
         )

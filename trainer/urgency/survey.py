@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ...models.encoder.engine import Encoder
 from ...models.encoder.tokens import Tokens
-from ...models.lanes import in_lanes
+from ...models.lanes import Lanes
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def survey(encoder: Encoder, texts: Sequence[str], depths: Sequence[int], cache:
         path = cache / f"{hashlib.sha256(msgspec.msgpack.encode(inputs)).hexdigest()[:16]}.safetensors"
         if not path.exists():
             log.info("Encoding: %d of %d texts done", first, len(texts))
-            rows = in_lanes(work, list(range(first, min(first + _CHUNK, len(texts)))), 512)
+            rows = Lanes(encoder.hardware.gpu).run(work, texts, list(range(first, first + len(inputs[0]))))
             save_file({"pooled": torch.stack(rows)}, path.with_suffix(".part"))
             path.with_suffix(".part").replace(path)
         chunks.append(load_file(path)["pooled"])
