@@ -19,7 +19,7 @@ from ..core.service import describe
 from ..core.settings import Settings
 from ..storage import arrivals, dead_letters, queue
 from ..storage.database import Database, patiently
-from ..storage.posts import Added, Verdict
+from ..storage.posts import Added, Verdict, hold
 from ..storage.queue import Leased
 from ..triage.reader import Reader
 from .blame import Tolerance, isolate
@@ -82,6 +82,8 @@ class Filing:
     def finish(self, assessed: Sequence[Assessed], feature_space: str) -> None:
         def work(some: Sequence[Assessed], reason: str = "") -> list[Assessed]:
             def transaction(connection: Connection) -> tuple[list[Assessed], int]:
+                if reason or any(said is UNASSESSED for _, said in some):
+                    hold(connection)
                 done = queue.finish(connection, None if reason else self.triage, some, feature_space)
                 failed = [post.pk for post, said in done if reason or said is UNASSESSED]
                 return done, dead_letters.put_posts_aside(

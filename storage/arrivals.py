@@ -10,13 +10,15 @@ from ..core.post import Deletion, Edit, Message, Post, now
 from . import queue
 from .database import upsert
 from .desk import hooks
-from .posts import CONTENT, Added, Verdict, add, content, original_key, post_key, present
+from .posts import CONTENT, Added, Verdict, add, content, hold, original_key, post_key, present
 from .schema import features, posts, tombstones, versions
 from .withdrawal import erase, relatives, withdraw
 
 
 def store(connection: Connection, triage: Triage, screened: Sequence[tuple[Message, Verdict]]) -> list[Added]:
     """Gives the posts that are new. A deletion's verdict is ignored."""
+    if any(isinstance(message, Edit) for message, _ in screened):
+        hold(connection)
     deleted = [post_key(m.source, m.scope, m.id) for m, _ in screened if isinstance(m, Deletion)]
     if deleted:
         withdraw(connection, triage, deleted)

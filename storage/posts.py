@@ -53,9 +53,16 @@ def original_key(post: Post) -> bytes | None:
     return post_key(post.source, post.scope, post.repost_of) if post.repost_of else None
 
 
-def hold(connection: Connection) -> None:
-    """Writers of posts take turns, so that none misses another's post or tombstone. Take this lock first."""
-    lock(connection, "posts")
+def hold(connection: Connection, *, adding: bool = True, labelling: bool = True) -> None:
+    """Take turns with others who add posts, label them, or both. Call it before any other lock.
+
+    Adding and labelling touch different rows, so the two steps write at once. Whatever else changes
+    a post holds both, and so misses no post, tombstone or label of another transaction.
+    """
+    if adding:
+        lock(connection, "adding posts")
+    if labelling:
+        lock(connection, "labelling posts")
 
 
 def present(connection: Connection, column: Column[bytes], keys: Collection[bytes]) -> set[bytes]:
@@ -73,7 +80,7 @@ def add(connection: Connection, screened: Sequence[tuple[Post, Verdict]]) -> lis
     moment = now()
     rows = [_row(key, post, verdict, moment) for key, (post, verdict) in offered.items()]
 
-    hold(connection)
+    hold(connection, labelling=False)
     deleted = present(connection, tombstones.c.key, [*offered, *{row[1] for row in rows if row[1]}])
     known = deleted | present(connection, versions.c.key, offered)
     if known:

@@ -101,7 +101,7 @@ def finish(
 
     That leaves out a post that was edited, withdrawn or leased to another worker in the meantime.
     """
-    hold(connection)
+    hold(connection, adding=False)
     held = _held(connection, [post for post, _ in assessed])
     ours = set(connection.scalars(delete(pending).where(*held).returning(pending.c.post_pk)))
     done = [(post, said) for post, said in assessed if post.pk in ours]

@@ -1,5 +1,6 @@
 """Edits, deletions and retention."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from itertools import permutations
 from pathlib import Path
@@ -147,3 +148,24 @@ def test_retention_counts_from_receipt_and_spares_open_incidents_and_the_unasses
     list(retention.expire(database, triage, now()))
     assert {row.id for row in line.rows()} == {"plea", "waiting"}
     assert (len(line.rows(tombstones)), line.rows(dead_letters)) == (1, [])
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_a_deletion_wins_while_other_workers_store_edit_and_assess_the_same_posts(line, database, caplog):
+    ids = range(12)
+
+    def work(role):
+        other = type(line)(database, line.model)
+        for n in ids:
+            other.run(*role(n))
+
+    roles = [
+        lambda n: [post(n, f"help at {n} Mill Road"), post(f"plain {n}", "plain")],
+        lambda n: [post(f"repost {n}", "RT help", repost_of=str(n)), edit(n, f"trapped {n}", 1)],
+        lambda n: [Deletion(source="x", id=str(n))],
+    ]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(work, roles))
+    assert [row.text for row in line.rows() if row.text] == ["plain"] * len(ids)
+    assert line.rows(features) == line.rows(pending) == line.rows(dead_letters) == []
+    assert "deadlock" not in caplog.text
