@@ -109,7 +109,7 @@ def test_the_command_prints_every_table_and_a_second_run_fits_nothing(
     assert [row[2] for row in shares] == ["80", "100", "60", "60", "60"]
     *members, _, together = (float(row[5]) for row in ensembles if row[0] == "English")
     assert together >= max(members)
-    assert [row[2] for row in sizes] == ["90", "90", "100", "100"]
+    assert [row[2] for row in sizes] == ["90", "100", "100"]
 
     monkeypatch.delattr(Learner, "fit")
     assert CliRunner().invoke(app, arguments, catch_exceptions=False).stdout == printed

@@ -101,12 +101,18 @@ def test_without_gensim_the_extra_is_named(served, monkeypatch):
         served({"kind": "in-domain", "dimensions": 3})
 
 
-def test_a_cnn_on_an_encoder_is_refused_when_the_recipe_is_read(tmp_path):
-    (tmp_path / "mine.toml").write_text(
-        '[[members]]\nkind = "classifier"\nname = "a"\n'
-        'classifier = "cnn"\nfeatures = {kind = "encoder", name = "b"}'
-    )
-    with pytest.raises(InputError, match="cnn reads word vectors"):
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ('classifier = "cnn"\nfeatures = {kind = "encoder", name = "b"}', "cnn reads word vectors"),
+        ('features = {kind = "vectors", path = "gone.vec"}', "no file gone.vec"),
+        ('features = {kind = "cross-lingual", parallel = ["gone.tsv"]}', "no file gone.tsv"),
+        ('features = {kind = "in-domain"}\nvotes_on = ["English"]', "votes_on"),
+    ],
+)
+def test_a_member_that_cannot_work_is_refused_when_the_recipe_is_read(tmp_path, fields, cause):
+    (tmp_path / "mine.toml").write_text(f'[[members]]\nkind = "classifier"\nname = "a"\n{fields}')
+    with pytest.raises(InputError, match=cause):
         read_recipe("mine.toml")
 
 

@@ -21,7 +21,7 @@ _WIDTHS = (1024, 512, 64)
 # The paper gives none of the rest.
 _FILTERS, _SPAN, _HIDDEN = 128, 3, 64
 _DROPOUT, _RATE, _BATCH = 0.3, 1e-3, 128
-_EPOCHS, _LEAST_STEPS = 3, 240
+_EPOCHS, _LEAST_STEPS = 2, 160
 
 
 class _Dropout(nn.Module):

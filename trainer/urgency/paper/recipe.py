@@ -1,5 +1,6 @@
 """What a recipe says of a member of the paper's kind. Relative paths start from the current folder."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -8,6 +9,7 @@ from ....models.urgency.paper.spec import Cleaning, Kind
 from ...unanimous import SelfTraining
 
 Positive = Annotated[int, Meta(gt=0)]
+Language = Annotated[str, Meta(pattern="^[a-z]{2,3}$")]
 Mapping = Literal["vecmap", "proc-b"]
 WORDS = 200_000
 
@@ -69,12 +71,21 @@ class ClassifierRecipe(
     classifier: Kind = "mlp"
     self_training: SelfTraining | None = None
     """Unset, one classifier learns from the labels alone."""
-    trains_on: tuple[str, ...] = ()
+    trains_on: tuple[Language, ...] = ()
     """The languages of the posts that it learns from, as ISO 639 codes. Empty, all."""
-    votes_on: tuple[str, ...] = ()
+    votes_on: tuple[Language, ...] = ()
     """The languages of the posts that it may flag. Empty, all."""
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
 
     def __post_init__(self) -> None:
         if self.classifier == "cnn" and isinstance(self.features, FromEncoder):
             raise ValueError("The cnn reads word vectors; with an encoder, use mlp, svm or forest")
+        # Found now, and not after the minutes that the members before this one take.
+        for path in self._files():
+            if path is not None and not Path(path).is_file():
+                raise ValueError(f"There is no file {path}")
+
+    def _files(self) -> tuple[str | None, ...]:
+        if isinstance(self.features, CrossLingual):
+            return *self.features.parallel, self.features.english, self.features.other
+        return (self.features.path,) if isinstance(self.features, FromFile) else ()

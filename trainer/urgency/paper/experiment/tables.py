@@ -69,18 +69,16 @@ class Tables:
         return [Trial(*row, teacher.data) for row in rows]
 
     def _swept(self) -> list[Trial]:
-        plans = [SelfTraining(size=size, keep_share=keep) for size in self.sweep for keep in (False, True)]
+        plans = [SelfTraining(size=size) for size in self.sweep]
+        # Urgent posts run out long before the others do, and then each round finds only a few more.
+        plans.append(SelfTraining(size=max(self.sweep), keep_share=True, rounds=3))
         return [structs.replace(self.bench.teacher, data=plan) for plan in plans]
 
     def _seeded(self, trial: Trial) -> list[Trial]:
-        # An SVM on the labels alone comes out the same each time.
-        count = (
-            self.self_trained_seeds
-            if trial.data != "original"
-            else 1
-            if trial.classifier == "svm"
-            else self.seeds
-        )
+        # An SVM on the labels alone comes out the same each time, and a run on folds is several already.
+        if trial.data == "folds" or (trial.data, trial.classifier) == ("original", "svm"):
+            return [trial]
+        count = self.seeds if trial.data == "original" else self.self_trained_seeds
         return [structs.replace(trial, seed=seed) for seed in range(count)]
 
     def _votes(self, trial: Trial, name: str) -> list[Votes]:
@@ -194,8 +192,6 @@ class Tables:
         def f1(name: str) -> str:
             return _scores(self.bench.layout.labels, self._votes(Trial(name, "mlp", "folds"), "folds"))[2]
 
-        rows = [
-            (name, f1(name), f1(lightly(name)), self.self_trained_seeds) for name in self.resources.encoders
-        ]
+        rows = [(name, f1(name), f1(lightly(name))) for name in self.resources.encoders]
         title = f"Cleaning: the MLP's F1 on {FOLDS} folds of the labelled posts"
-        return _table(title, "encoder, the paper's, light, seeds", rows)
+        return _table(title, "encoder, the paper's, light", rows)

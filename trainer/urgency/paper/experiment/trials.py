@@ -23,6 +23,8 @@ from .corpus import Layout
 log = logging.getLogger(__name__)
 
 FOLDS = 5
+# Any change to how a classifier is fitted needs a new number, or old results would be printed as its own.
+_VERSION = 1
 
 
 class Trial(Struct, frozen=True):
@@ -51,7 +53,12 @@ class Bench:
     def path(self, trial: Trial) -> Path:
         taught = self.path(self.teacher).stem if trial.data == "augmented" else None
         key = digest(
-            trial, self.features[trial.features].key, self.layout.labels.tobytes(), self.layout.pool, taught
+            _VERSION,
+            trial,
+            self.features[trial.features].key,
+            self.layout.labels.tobytes(),
+            self.layout.pool,
+            taught,
         )
         return self.cache / "trials" / f"{key}.safetensors"
 
