@@ -219,7 +219,7 @@ def test_logs_and_metrics_hold_no_post_text(site, caplog, monkeypatch):
     assert answer.status_code == 500
     assert "ValueError" in logged
     assert "Saffron" not in logged + answer.text + generate_latest().decode()
-    assert 'route="/api/incidents/{id}"' in generate_latest().decode()
+    assert 'route="/incidents/{id}"' in generate_latest().decode()
 
 
 def test_a_busy_default_port_is_passed_over_and_a_chosen_one_is_an_error(monkeypatch):

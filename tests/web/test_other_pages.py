@@ -42,16 +42,18 @@ def test_review_moves_on_after_each_level(site, visit):
     assert sorted(post["level"] for post in client.get("/api/posts").json()["items"]) == [0, 2]
 
 
-def test_a_pin_is_shown_and_can_be_moved(open_site, visit):
+def test_an_unsure_pin_is_shown_as_unsure_and_can_be_moved(open_site, visit):
     tiles = f"http://127.0.0.1:{free_port()}"
     site = open_site(DESK__COUNTRIES='["LK"]', CONSOLE__TILES=tiles + "/{z}/{x}/{y}.png")
-    site.post("trapped on a roof", lat=6.93, lon=79.85)
+    site.post("trapped on a roof in Galle, on the way from Jaffna")
     page = visit(site.link("amal"))
     picture = Path(__file__).parents[2] / "web" / "static" / "icon.svg"
     page.route(f"{tiles}/**", lambda route: route.fulfill(path=picture))
     with page.expect_response(re.compile(rf"{tiles}/\d+/\d+/\d+\.png")):
         page.get_by_role("link", name="Map").click()
-    page.get_by_role("button", name="#1, Extreme").click()
+    page.get_by_role("button", name=re.compile("#1, Extreme.*unsure place")).click()
+    client = site.client("omar")
+    before = client.get("/api/incidents/1").json()["incident"]["place"]
     page.get_by_role("button", name="Move").click()
     page.get_by_label("Latitude, longitude").fill("somewhere")
     page.keyboard.press("Enter")
@@ -60,8 +62,9 @@ def test_a_pin_is_shown_and_can_be_moved(open_site, visit):
     page.get_by_label("Name of the place").fill("The old mill")
     page.get_by_role("button", name="Put the pin here").click()
     expect(page.locator("button.pin")).to_have_attribute("title", re.compile("The old mill"))
-    place = site.client("omar").get("/api/incidents/1").json()["incident"]["place"]
-    assert (place["lat"] > 6.93, place["lon"], place["origin"]) == (True, 79.85, "operator")
+    expect(page.locator("button.pin.unsure")).to_have_count(0)
+    place = client.get("/api/incidents/1").json()["incident"]["place"]
+    assert (place["lat"] > before["lat"], place["origin"]) == (True, "operator")
 
 
 def test_an_admin_sees_trends_and_training_and_sets_keywords(site, visit):

@@ -12,6 +12,7 @@ import { region, viewport } from "../map/viewport.js";
 import { project } from "../map/world.js";
 
 const APART = 36; // pixels
+const STREETS = 2 ** 23; // pixels across the world
 const MOST = 2000; // the server's limit
 
 export function map(signal) {
@@ -30,7 +31,13 @@ export function map(signal) {
     );
   }
 
-  const frame = () => (pins.length ? chart.fit(pins.map(({ place }) => place)) : chart.fitRegion());
+  const frame = () =>
+    pins.length
+      ? chart.fit(
+          pins.map(({ place }) => place),
+          pins.length > 1 ? STREETS : undefined,
+        )
+      : chart.fitRegion();
   const load = paced(async () => {
     if (signal.aborted) return;
     try {
@@ -59,8 +66,8 @@ export function map(signal) {
   function open(id) {
     const { members } = groups.find(({ members }) => members[0].incident === Number(id));
     const places = members.map(({ place }) => place);
-    const parts = cluster(members, { ...chart.view, scale: 2 ** 24 }, true).length > 1;
-    if (parts) return chart.fit(places, 2 ** 24);
+    const parts = cluster(members, { ...chart.view, scale: STREETS }, true).length > 1;
+    if (parts) return chart.fit(places, STREETS);
     choose(
       "incident",
       members[(members.findIndex(({ incident }) => incident === chosen) + 1) % members.length].incident,
