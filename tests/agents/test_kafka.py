@@ -10,6 +10,7 @@ import pytest
 from fakes import FATAL
 from kafka import KafkaAdminClient, KafkaProducer
 from kafka.admin import ConfigResource
+from kafka.errors import MessageSizeTooLargeError
 from servers import free_port, wait_for
 from sqlalchemy import func, select
 
@@ -168,6 +169,21 @@ def test_a_new_topic_states_how_long_it_keeps_a_record(inbox):
         configs = admin.describe_configs([ConfigResource("TOPIC", topic)])["topic"][topic]
     hours = (int(configs["retention.ms"]["value"]) + int(configs["segment.ms"]["value"])) / 3_600_000
     assert hours < 24
+
+
+def test_the_broker_refuses_an_absurd_record_that_is_small_when_compressed(inbox, kafka):
+    assert inbox.destination
+    options = {
+        "compression_type": "gzip",
+        "max_request_size": 1 << 26,
+        "enable_idempotence": False,
+        "retries": 0,
+    }
+    with (
+        closing(KafkaProducer(bootstrap_servers=kafka, **options)) as producer,
+        pytest.raises(MessageSizeTooLargeError),
+    ):
+        producer.send(load_settings().broker.topic, b" " * 5_000_000).get(60)
 
 
 def test_the_broker_takes_the_largest_record(inbox):
