@@ -118,10 +118,10 @@ class Service:
 
     def __enter__(self) -> Self:
         start_logging()
-        server = self._listen()
-        threading.Thread(target=server.serve_forever, args=(3600,), name="metrics", daemon=True).start()
         for number in (signal.SIGINT, signal.SIGTERM):
             self._undo.callback(signal.signal, number, signal.signal(number, self._signalled))
+        server = self._listen()
+        threading.Thread(target=server.serve_forever, args=(3600,), name="metrics", daemon=True).start()
         if self._name != "run":
             metrics.SERVICE_UP.labels(self._name).set(1)
         return self
