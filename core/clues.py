@@ -31,9 +31,11 @@ class Clues(Struct, frozen=True, kw_only=True):
     words: str
     """The folded text, less its noise."""
     marks: frozenset[str]
-    """Closing hashtags, coordinates and telling links: a copy may add or drop some, but not swap them."""
+    """Closing hashtags, accents, coordinates and telling links: a copy may add or drop, but not swap them."""
     writer: str | None
     """Who first wrote the words, if known: the author, or whoever a retweet names."""
+    origin: str | None
+    """The id of the post that first had the words, if known."""
     repost: bool
     cut: bool
     vague: bool

@@ -1,6 +1,7 @@
 """Which posts are one plea. Only known noise is ignored: any other difference keeps two posts apart."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from hashlib import blake2b
@@ -14,6 +15,8 @@ from .phones import LINK, phones
 
 SPECIFIC = 7
 """Words from which a text is too particular for two strangers to have written it."""
+SPECIFIC_UNNAMED = 13
+"""The same, for a text that plainly has no name and no number in it."""
 
 # What people add when they pass a plea on.
 _FILLER = frozenset(
@@ -31,7 +34,9 @@ _LOCATING = frozenset(
 )
 _HANDLE = r"@\w+(?:[.@-]\w+)*"
 _RETWEET = re.compile(rf"(?<!\w)(?:rt|mt|retweet)\b[ :]*[\"“]?({_HANDLE}):?|^[\"“]({_HANDLE}):")
-_VIA = re.compile(rf"(?<!\w)via ({_HANDLE})\W*$")
+_VIA = regex.compile(rf"(?<!\w|\b(?:me|us|him|her|them|contact|reach|reachable|call) )via ({_HANDLE})\W*$")
+# A flat, a house or a phone, as in "#4B", and no topic or account.
+_NUMBERING = regex.compile(r"#(?:\d|[a-z]\d*$)|@\d+[a-z]?$")
 _CUT = re.compile(r"(?:\.\.\.|\(cont\))[\s\"”]*(?:https?://\S+\s*)?$")
 # A short link is often new each time that it is posted. Any other is part of the text.
 _SHORT_LINK = re.compile(
@@ -42,6 +47,8 @@ _UNSPACED = regex.compile(rf"[{IDEOGRAPHS}{UNSPACED_LETTERS}]")
 _PHONE_GAP = re.compile(r"(?<!\d)\d{2,}(?: \d{2,}){2,}")
 _OPEN_ENDED = regex.compile(r"[\w:]$")
 _PROPER = regex.compile(r"(?<=[\p{Ll}\p{N},] )\p{Lu}\p{Ll}+")
+_CASED_WORD = regex.compile(r"\p{LC}[\p{LC}\p{Mn}]{0,40}")
+_ACCENT = re.compile("[\u0300-\u036fđłø]")
 _NAME = regex.compile(rf"{_PROPER.pattern}|(?<=: )\p{{Lu}}\p{{Ll}}+|[@#]\w+")
 
 
@@ -55,23 +62,29 @@ def clues(post: Post) -> Clues:
     body, tags = _body_and_tags(tokens)
     core, whole = " ".join(body), " ".join(body + tags)
     marks = {f"#{tag}" for tag in tags}
+    if accented := _accented(post.text, body):
+        marks.add(f"#{accented}")
     if post.lat is not None and post.lon is not None and not repost:
         marks.add(f"{post.lat:.3f},{post.lon:.3f}")  # about 100 m
     numbered = any(map(str.isdigit, core))
-    if not _LOCATING.isdisjoint(body) or not (numbered or _PROPER.search(post.text)):
+    named = numbered or bool(_PROPER.search(post.text))
+    if not _LOCATING.isdisjoint(body) or not named:
         marks.update(filter(_SHORT_LINK.match, tokens))  # nothing else in it says where
     # A sender who is not known is like no other.
     sender = f"{post.source}\n{post.author or (post.scope, post.id)}" if post.direct else ""
     length = len(body) + len(_UNSPACED.findall(core[:200])) // 3
+    # A script with no capitals does not show its names.
+    enough = SPECIFIC if named or core.upper() == core else SPECIFIC_UNNAMED
     return Clues(
         digest=_hash(sender, _PHONE_GAP.sub(_joined, core) or text),
         stem=_hash(sender, whole[:STEM]),
         words=whole,
         marks=frozenset(marks),
         writer=writer or None,
+        origin=post.repost_of or (None if repost else post.id),
         repost=repost,
         cut=bool(ending) and len(whole) >= STEM,
-        vague=length < SPECIFIC and not numbered,
+        vague=length < enough and not (numbered and phones(text)),
     )
 
 
@@ -116,12 +129,32 @@ def _unwrapped(post: Post) -> tuple[str, str | None, bool]:
 
 def _fragment(token: str) -> bool:
     """What a cut has left of a link, a handle or a filler."""
-    return token.startswith(("@", "http")) or any(noise.startswith(token) for noise in ("http", *_FILLER))
+    if token.startswith(("@", "http")) or "http".startswith(token):
+        return True
+    return len(token) > 1 and any(noise.startswith(token) for noise in _FILLER)  # one letter may be a flat
+
+
+def _accented(text: str, body: list[str]) -> str:
+    """A copy may lose all its accents. But Hùng is not Hưng, and block C is not block Ç."""
+    if text.isascii():
+        return ""
+    meant = set(body)
+    found = {word for word in _CASED_WORD.findall(text) if not word.isascii()}
+    # Turkish İ and ı do not survive a change of case.
+    spelt = (
+        unicodedata.normalize("NFD", word.casefold()).replace("\u0307", "").replace("ı", "i")
+        for word in found
+    )
+    return " ".join(sorted({word for word in spelt if _ACCENT.search(word) and fold(word) in meant}))
 
 
 def _body_and_tags(tokens: list[str]) -> tuple[list[str], list[str]]:
     """Handles that open or close a text are whom it is sent to. One that ends a sentence is a name."""
-    tokens = [token for token in tokens if not _SHORT_LINK.match(token)]
+    tokens = [
+        token[1:] if token[0] in "#@" and _NUMBERING.match(token) else token
+        for token in tokens
+        if not _SHORT_LINK.match(token)
+    ]
     first, last = 0, len(tokens)
     while first < last and (tokens[first].startswith("@") or not _meant(tokens[first])):
         first += 1
@@ -147,23 +180,29 @@ def _is_copy(new: Clues, known: Sequence[Clues]) -> bool:
     wholes = [old for old in known if not old.cut]
     if new.cut:
         if wholes:
-            return any(old.words.startswith(new.words) and _may_share_writer(new, old) for old in wholes)
+            return any(old.words.startswith(new.words) and _may_be_cut_from(new, old) for old in wholes)
         return all(
             (old.words.startswith(new.words) or new.words.startswith(old.words))
-            and _may_share_writer(new, old)
+            and _may_be_cut_from(new, old)
             for old in known
         )
     if not wholes:
-        return all(new.words.startswith(old.words) and _may_share_writer(new, old) for old in known)
+        return all(new.words.startswith(old.words) and _may_be_cut_from(old, new) for old in known)
     same = [old for old in wholes if old.digest == new.digest]
     if not same or any(_conflict(new.marks, old.marks) for old in same):
         return False
     if any(_conflict(_whereabouts(new), _whereabouts(old)) for old in same):
         return False
     # A stranger's own coordinates or link make it a plea of their own, or else would misplace this one.
-    own = new.vague or not any(_whereabouts(new) <= _whereabouts(old) for old in same)
+    own = new.vague and all(old.vague for old in same)
+    own |= not any(_whereabouts(new) <= _whereabouts(old) for old in same)
     own |= not new.repost and not _whereabouts(new) and all(map(_whereabouts, same))
     return not own or any(_may_share_writer(new, old) for old in same)
+
+
+def _may_be_cut_from(cut: Clues, other: Clues) -> bool:
+    """A retweet that gives its original's id belongs to no other post, however alike the two begin."""
+    return cut.origin in (None, other.origin) and _may_share_writer(cut, other)
 
 
 def _may_share_writer(one: Clues, other: Clues) -> bool:

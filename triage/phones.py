@@ -11,7 +11,7 @@ SHORTEST, LONGEST = 7, 15
 
 # Coordinates, dates, times, spans of years, large amounts, handles and hashtags.
 _OTHER = re.compile(
-    r"(?<![\d.])\d{1,3}\.\d{4,}(?![\d.]\d)"
+    r"(?<![\d.])(?!0\d)\d{1,3}\.\d{4,}(?![\d.]\d)"
     r"|(?<![\d.-])(?:(?:19|20)\d\d[-./][01]?\d[-./][0-3]?\d|[0-3]?\d[-./][0-3]?\d[-./](?:19|20)?\d\d)(?![-.]?\d)"
     r"|(?<!\d)\d\d?:\d\d(?::\d\d)?"
     r"|(?<![\d-])(?:19|20)\d\d ?- ?(?:19|20)\d\d(?![\d-])"

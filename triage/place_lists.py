@@ -9,6 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import msgspec
+import webencodings
 
 from ..core.clues import Place
 from ..core.errors import SettingsError
@@ -17,6 +18,7 @@ from ..core.settings.desk import DeskSettings
 Bounds = tuple[float, float, float, float]
 
 _COLUMNS = {"latitude": "lat", "longitude": "lon", "lng": "lon", "long": "lon", "place": "name"}
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class Town(msgspec.Struct, gc=False):
@@ -60,12 +62,12 @@ def towns_of(settings: DeskSettings) -> list[Town]:
 
 def team_places(path: Path) -> Iterator[tuple[Place, list[str]]]:
     try:
-        raw = path.expanduser().read_bytes()
-        lines = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        lines, _ = webencodings.decode(path.expanduser().read_bytes(), "utf-8", "strict")
     except OSError as error:
         raise SettingsError(f"Cannot read the places in {path}: {error.strerror}.") from None
     except UnicodeError:
         raise SettingsError(f"{path} is not UTF-8. Save it as CSV UTF-8.") from None
+    lats = 0.0
     for number, row in _records(path, lines):
         try:
             lat, lon = (
@@ -73,6 +75,10 @@ def team_places(path: Path) -> Iterator[tuple[Place, list[str]]]:
             )
         except ValueError:
             lat = lon = math.nan
+        # A spreadsheet's row of sums, unless it has coordinates of its own: petrol stations go by the name.
+        if row.get("name", "").lower() in _TOTALS and (math.isnan(lat) or abs(lat - lats) < 0.01):
+            continue
+        lats += lat
         if not (row.get("name") and abs(lat) <= 90 and abs(lon) <= 180):
             raise SettingsError(f"{path}, line {number}: a place needs a name, and lat and lon in degrees.")
         place = Place(name=row["name"].replace("\0", ""), lat=lat, lon=lon, sure=True, origin="team")

@@ -27,6 +27,18 @@ CITY = 200_000
 # Words that make a place of the name beside them. Turkish joins its own with an apostrophe.
 _BEFORE = frozenset(words("in at near from en em sa di nel bei في قرب منطقة قرية مدينة в у під"))
 _AFTER = frozenset(words("village town area district da de ta te dan den köyü mahallesi में गांव"))
+# Beside one of these, a town's name is that of a road or a building, which may be anywhere.
+_NAMESAKE_BEFORE = frozenset(words("شارع طريق حي مدرسة مسجد فندق rue avenue calle avenida rua jalan улица"))
+_NAMESAKE_AFTER = frozenset(
+    words(
+        "road rd street st avenue ave lane drive boulevard blvd highway hwy square creek river hotel "
+        "apartments mawatha marg caddesi cad sokak sokağı bulvarı apartmanı sitesi"
+    )
+)
+# Towns' names that more often mean a season or a part of the world.
+_WIDER = frozenset(
+    words("spring summer autumn winter asia africa europe america india china pacific atlantic")
+)
 
 # Words of pleas that are also the names of towns.
 _EVERYDAY = frozenset(
@@ -49,6 +61,7 @@ _HASHTAG = regex.compile(r"#\w+")
 _HUMP = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 _LOWER_CASE = regex.compile(r"(?<![\w#])\p{Ll}[\p{L}\p{M}]*")
 _PROPER = regex.compile(r"(?<=[\p{Ll}\p{N},:] )\p{Lu}\p{Ll}[\p{L}\p{M}]*")
+_ADDRESSED = regex.compile(r"(?<=[,\d] )\p{Lu}\w+|#\w+")
 _UNSPACED = regex.compile(rf"[{IDEOGRAPHS}{UNSPACED_LETTERS}]")
 _INDIC = regex.compile(r"[\u0900-\u0dff]")
 _ARABIC_PREFIX = regex.compile(r"^(?:[وف]?[بل]|[وف])(?=...)")
@@ -60,6 +73,8 @@ class _Bearer(Struct, frozen=True):
     place: Place
     small: bool = False
     """So little known that its name is likelier to be a word or a person."""
+    city: bool = False
+    """So well known that its name alone is believed."""
     loose: bool = False
     """The name is a part of its own, as Cebu is of Cebu City, and may mean the province."""
 
@@ -67,6 +82,8 @@ class _Bearer(Struct, frozen=True):
 class _Mention(Struct, frozen=True):
     bearers: list[_Bearer]
     doubtful: bool
+    bare: bool = False
+    """Nothing marks it as a place, so it may be a person."""
 
 
 class Gazetteer:
@@ -90,7 +107,9 @@ class Gazetteer:
                 loose = name != own and f" {name} " in f" {own} "
                 forgotten = town.population < CITY and _is_nickname(name, own)
                 if _distinctive(name) and not forgotten and not (small and loose):
-                    self._named[name].append(_Bearer(place, small and " " not in name, loose))
+                    one_word = " " not in name
+                    city = town.population >= CITY or not one_word
+                    self._named[name].append(_Bearer(place, small and one_word, city, loose))
         self._openings = {name.partition(" ")[0] for name in self._named}
 
     def find(self, text: str) -> Place | None:
@@ -98,7 +117,9 @@ class Gazetteer:
         found = list(islice(self._mentions(text), 20)) if self._named else []
         if not found:
             return None
-        first, *others = sorted(found, key=lambda one: (one.bearers[0].place.origin != "team", one.doubtful))
+        first, *others = sorted(
+            found, key=lambda one: (one.bearers[0].place.origin != "team", one.doubtful, one.bare)
+        )
         context = [[bearer.place for bearer in other.bearers] for other in others if not other.doubtful]
         agreeing = [
             bearer
@@ -106,7 +127,8 @@ class Gazetteer:
             if all(any(near(bearer.place, place) for place in named) for named in context)
         ]
         best = (agreeing or first.bearers)[0]
-        sure = bool(agreeing) and not first.doubtful and all(near(best.place, one.place) for one in agreeing)
+        sure = bool(agreeing) and not (first.doubtful or first.bare)
+        sure = sure and all(near(best.place, one.place) for one in agreeing)
         return replace(best.place, sure=sure)
 
     def _mentions(self, text: str) -> Iterator[_Mention]:
@@ -114,17 +136,21 @@ class Gazetteer:
         tokens = words(prose)
         lower_case = {fold(word) for word in _LOWER_CASE.findall(prose)}
         proper = {fold(word) for word in _PROPER.findall(prose)}
+        addressed = set(words(_HUMP.sub(" ", " ".join(_ADDRESSED.findall(text)))))
         for name, start, end in self._names(tokens):
             bearers = self._named[name]
             if bearers[0].place.origin == "team":
                 yield _Mention(bearers, doubtful=False)
                 continue
-            cued = (start > 0 and tokens[start - 1] in _BEFORE) or not _AFTER.isdisjoint(
-                tokens[end : end + 1]
-            )
-            unlikely = bearers[0].small and not cued
-            if not (unlikely and name.upper() != name and name not in proper):
-                yield _Mention(bearers, doubtful=unlikely or bearers[0].loose or name in lower_case)
+            before, after = tokens[start - 1] if start else "", "".join(tokens[end : end + 1])
+            cued, cased, best = before in _BEFORE or after in _AFTER, name.upper() != name, bearers[0]
+            unlikely = best.small and not cued
+            if unlikely and cased and name not in proper:
+                continue
+            bare = cased and not (cued or best.city or name in addressed)
+            otherwise = name in lower_case or name in _WIDER
+            namesake = before in _NAMESAKE_BEFORE or after in _NAMESAKE_AFTER
+            yield _Mention(bearers, unlikely or otherwise or namesake or best.loose, bare)
 
     def _names(self, tokens: list[str]) -> Iterator[tuple[str, int, int]]:
         """Each known name, the longest where they overlap, and the tokens that it spans."""

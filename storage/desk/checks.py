@@ -1,18 +1,16 @@
 """What an operator types, checked before it is stored."""
 
-import re
 from collections.abc import Iterable
 from datetime import datetime
 
 from ...core.assessment import NEEDS
 from ...core.clues import Place
 from ...core.errors import InputError
+from ...core.record import storable
 from .description import in_order
 
 LONGEST_NOTE = 10_000
 LONGEST_NAME = 200
-
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def text(value: str, what: str, longest: int = LONGEST_NOTE, *, required: bool = False) -> str:
@@ -20,7 +18,7 @@ def text(value: str, what: str, longest: int = LONGEST_NOTE, *, required: bool =
         raise InputError(f"{what} can have at most {longest:,} characters.")
     if required and not value.strip():
         raise InputError(f"{what} cannot be empty.")
-    return _UNSTORABLE.sub("\ufffd", value.strip())
+    return storable(value.strip())
 
 
 def level(value: int) -> int:

@@ -148,14 +148,12 @@ class _Filing:
 
     def _load(self) -> None:
         connection, arrivals, column = self.book.connection, self.arrivals, members.c
-        roots = select(column.root, column.incident).where(column.root.is_not(None))
+        roots = select(column.post_pk, column.root, column.incident).where(column.root.is_not(None))
         wanted = list({one.root for one in arrivals})
         for at in range(0, len(wanted), 10_000):
-            self.by_root |= dict(
-                connection.execute(
-                    roots.where(among(connection, column.root, wanted[at : at + 10_000]))
-                ).all()
-            )
+            found = connection.execute(roots.where(among(connection, column.root, wanted[at : at + 10_000])))
+            # The later wins: it is an original that did not belong where its retweet had gone.
+            self.by_root |= {root: id for _, root, id in sorted(found)}
 
         cut, whole = ([one.clues for one in arrivals if one.clues.cut == is_cut] for is_cut in (True, False))
         rows = {
@@ -221,7 +219,7 @@ class _Filing:
     def _file(self, one: Arrival) -> Case:
         book, clues, rivals = self.book, one.clues, self._rivals(one.clues)
         pleading = one.level >= URGENT_LEVEL and not clues.repost
-        id = by_root = self.by_root.get(one.root)
+        id = by_root = self._of_root(one, rivals)
         if id is None:
             chosen = self.triage.choose(clues, [[old.clues for old in known] for known in rivals.values()])
             id = None if chosen is None else list(rivals)[chosen]
@@ -252,7 +250,7 @@ class _Filing:
         case.size += 1
         case.last_post_at = max(case.last_post_at, one.post.received_at)
         raise_labels(book, case, one.level, one.urgency, one.needs)
-        self.by_root.setdefault(one.root, case.id)
+        self.by_root[one.root] = case.id
         self.new[one.pk] = Member(
             post_pk=one.pk,
             incident=case.id,
@@ -264,6 +262,14 @@ class _Filing:
             author=one.author if leads else None,
         )
         return case
+
+    def _of_root(self, one: Arrival, rivals: dict[int, list[Wording]]) -> int | None:
+        """A retweet lacks its original's coordinates, so it may have joined a plea from somewhere else."""
+        id = self.by_root.get(one.root)
+        if id is None or one.post.repost_of:
+            return id
+        originals = [old.clues for old in rivals.get(id, ()) if not old.clues.repost]
+        return None if originals and self.triage.choose(one.clues, [originals]) is None else id
 
     def _elsewhere(self, one: Arrival, case: Case, known: list[Wording]) -> bool:
         """A copy that adds a place would go unseen in an incident that has been dealt with."""

@@ -3,12 +3,13 @@
 They take the desk's lock and never lock a row of `posts`, so the two cannot deadlock.
 """
 
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, delete, exists, func, or_, select, update
 
-from ...core.clues import STEM, Triage
+from ...core.clues import STEM, Clues, Triage
 from ...core.incident import CLOSED, Filter
 from ...core.post import now
 from ..bulk import among, append
@@ -19,7 +20,7 @@ from . import search, volume
 from .description import describe
 from .filing import file_posts
 from .ledger import ledger
-from .tables import corrections, doubts, events, incidents, members, removed, unindexed
+from .tables import corrections, doubts, events, incidents, members, post_terms, removed, unindexed
 from .upkeep import BATCH, tidy
 from .volume import Assessed
 
@@ -52,20 +53,37 @@ def retweets(connection: Connection, triage: Triage, pks: Collection[int]) -> li
     """Posts that pass these on by their text alone, with no `repost_of`. Call it before erasing."""
     public = select(posts, members.c.incident).outerjoin(members, members.c.post_pk == posts.c.pk)
     public = public.where(posts.c.withdrawn_at.is_(None), posts.c.repost_of.is_(None), ~posts.c.direct)
-    found = set()
+    originals: dict[int, list[Clues]] = defaultdict(list)
+    sources: set[str] = set()
+    alike: set[int] = set()
     for row in connection.execute(public.where(among(connection, posts.c.pk, pks))).all():
         original = triage.clues(post_of(row))
-        if original.repost or (original.vague and not original.writer):
+        if original.repost or (len(original.words) < STEM and not original.writer):
             continue
+        for key in (original.stem, original.digest):
+            originals[key].append(original)
+        sources.add(row.source)
         opening = original.words[:STEM]
         sought = Filter(text=f"rt {original.writer or ''} {opening.rpartition(' ')[0] or opening}")
-        alike = search.newest(connection, search.query_of(sought, labels=False), 0, None, MOST_RETWEETS)
+        alike.update(search.newest(connection, search.query_of(sought, labels=False), 0, None, MOST_RETWEETS))
         if row.incident:
-            alike += connection.scalars(select(members.c.post_pk).where(members.c.incident == row.incident))
-        for copy in connection.execute(public.where(among(connection, posts.c.pk, alike))) if alike else ():
+            alike.update(
+                connection.scalars(select(members.c.post_pk).where(members.c.incident == row.incident))
+            )
+    if not originals:
+        return []
+    # The index does not yet have the newest posts, nor any that wait for the model.
+    recent = posts.c.pk > (connection.scalar(select(func.max(posts.c.pk))) or 0) - MOST_RETWEETS
+    unseen = ~exists().where(post_terms.c.post_pk == posts.c.pk)
+    late = public.where(recent, posts.c.source.in_(sources), posts.c.text.contains("RT @"), unseen)
+    found = set()
+    for copies in (public.where(among(connection, posts.c.pk, alike)), late):
+        for copy in connection.execute(copies):
             clues = triage.clues(post_of(copy))
-            named = original.writer in (None, clues.writer)
-            if clues.repost and named and triage.choose(clues, [[original]]) is not None:
+            if clues.repost and any(
+                original.writer in (None, clues.writer) and triage.choose(clues, [[original]]) is not None
+                for original in originals.get(clues.stem if clues.cut else clues.digest, ())
+            ):
                 found.add(copy.pk)
     return sorted(found.difference(pks))
 

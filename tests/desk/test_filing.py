@@ -37,6 +37,29 @@ def test_a_cut_off_retweet_that_comes_first_does_not_join_two_pleas(together, se
     assert {(one.post.text, one.count) for one in queue()} == {(messages[1], 2), (messages[2], 1)}
 
 
+@pytest.mark.parametrize("order", ["a B b", "B a b", "A B a b", "B b a A"])
+def test_a_cut_off_retweet_does_not_draw_its_original_into_another_plea(order, send, post, queue):
+    cut = f"RT @amal: {TEMPLATE[:80]}…"
+    messages = {
+        "a": post(TEMPLATE.format("4 Mill Lane"), id="a", author="amal"),
+        "b": post(TEMPLATE.format("9 Fig Road"), id="b", author="amal"),
+        "A": post(cut, repost_of="a"),
+        "B": post(cut, repost_of="b"),
+    }
+    for name in order.split():
+        send(messages[name])
+    assert {one.post.id: one.count for one in queue()} == {id: order.lower().count(id) for id in "ab"}
+
+
+@pytest.mark.parametrize("order", ["a B b B", "B a b B"])
+def test_nor_does_a_whole_retweet_that_lacks_its_originals_place(order, send, post, queue):
+    text = TEMPLATE.format("home")
+    fields = {"a": {"id": "a", "lat": 32.7, "lon": 22.6}, "b": {"id": "b", "lat": 32.9, "lon": 21.9}}
+    for name in order.split():
+        send(post(text, **fields.get(name, {"repost_of": "b"})))
+    assert {one.place.lat: one.count for one in queue()} == {32.7: 2, 32.9: 2}
+
+
 def test_direct_messages_fold_only_with_the_same_senders(send, post, queue):
     text = TEMPLATE.format("home")
     send(*(post(text, source="sms", direct=True, author=who) for who in ("+1", "+1", "+2", None, None)), text)
@@ -236,6 +259,14 @@ def test_a_deletion_reaches_retweets_that_were_not_flagged(desk, send, post):
     send(post(text, id="plea", author="amal"), f"RT @amal: {text[:60]}…", f"RT @bo: {text[:60]}…")
     send(Deletion(source="x", id="plea"))
     assert [left.text[:7] for left in browse.posts(desk, Filter()).items] == ["RT @bo:"]
+
+
+def test_a_deletion_reaches_retweets_that_are_still_to_be_assessed(desk, plea, post):
+    texts = [f"RT @amal: {plea.post.text}", f"RT @amal: {plea.post.text[:50]}…", "RT @amal: Nice day"]
+    with desk.database.write() as connection:
+        arrivals.store(connection, desk.triage, [(post(text), 0.5) for text in texts])
+        arrivals.store(connection, desk.triage, [(Deletion(source="x", id="plea"), 0.0)])
+        assert set(connection.scalars(select(posts.c.text))) == {"", texts[2]}
 
 
 def test_someone_elses_copy_speaks_for_it_once_the_first_post_is_withdrawn(plea, send, post, queue):

@@ -58,6 +58,13 @@ def test_a_retweet_or_near_copy_folds(copy):
         ("RT @amal: " + PLEA + " {}", "north", "south"),
         ("{} RT @amal: " + PLEA, "", "We are next door and stuck too"),
         ("RT @{}: " + PLEA[:45] + "…", "amal", "bo"),
+        ("RT @amal: " + PLEA + ", flat {}", "A…", "B, top floor"),
+        (PLEA + "{}", "", " #4B"),
+        (PLEA + " #flood {}", "", "#B"),
+        (PLEA + ". @{}", "0912345678", "0912345679"),
+        (PLEA + ", reach us via @{}", "ali", "omar"),
+        ("Gül Sitesi {} Blok enkaz altında beş kişi var yardım edin", "C", "Ç"),
+        ("Nhà anh {} ở thôn 3 bị ngập tới mái cần cứu gấp", "Hùng", "Hưng"),
     ],
 )
 def test_two_pleas_on_one_template_never_fold(template, one, other):
@@ -72,9 +79,23 @@ def test_a_phone_number_may_be_spaced_either_way():
     assert folds(f"{PLEA} 091 234 5678", f"{PLEA} 0912345678")
 
 
-def test_strangers_who_write_the_same_few_words_stay_apart():
-    assert not folds(post("Please help us", author="amal"), post("Please help us", author="bo"))
-    assert folds(post("Please help us", author="amal"), post("RT @amal: Please help us", author="bo"))
+def test_a_copy_may_lose_all_its_accents_or_change_their_case():
+    text = "Gül Sitesi Ç Blok enkaz altında beş kişi var"
+    assert folds(text, "Gul Sitesi C Blok enkaz altinda bes kisi var")
+    assert folds(text, "LÜTFEN @gökçe GÜL SİTESİ Ç BLOK ENKAZ ALTINDA BEŞ KİŞİ VAR!")
+
+
+@pytest.mark.parametrize(
+    "text", ["Please help us", "3 people trapped", "Help us, we are trapped on the roof with our children"]
+)
+def test_strangers_who_write_the_same_everyday_words_stay_apart(text):
+    assert not folds(post(text, author="amal"), post(text, author="bo"))
+    assert folds(post(text, author="amal"), post(f"RT @amal: {text}", author="bo"))
+
+
+@pytest.mark.parametrize("text", ["Trapped, call 091 234 5678", "A family is trapped on a roof in Derna"])
+def test_a_strangers_copy_folds_if_it_has_a_phone_number_or_a_name(text):
+    assert folds(post(text, author="amal"), post(text.lower(), author="bo"))
 
 
 def test_the_same_words_from_two_places_stay_apart():

@@ -8,7 +8,7 @@ from tocsin.triage.reader import Reader
 
 @pytest.fixture(scope="module")
 def reader():
-    return Reader(DeskSettings(countries=("ly", "TR", "LK", "JP", "IE")))
+    return Reader(DeskSettings(countries=("ly", "TR", "LK", "JP", "IE", "PH")))
 
 
 def place(reader, text, **fields):
@@ -25,6 +25,11 @@ def place(reader, text, **fields):
         ("කොළඹට ගංවතුර", 6.9, True),
         ("輪島市で家が倒れた", 37.4, True),
         ("trapped in derna", 32.8, False),
+        ("Trapped at 4 Mill Lane, Derna", 32.8, True),
+        ("Trapped in Galle Road", 6.0, False),
+        ("محاصرين في شارع طبرق", 32.1, False),
+        ("My aunt Derna is missing", 32.8, False),
+        ("The worst flood in Asia", 9.6, False),
         ("From Derna, or it may be Tobruk", 32.8, False),
         ("We are at 32.76123, 22.63456", 32.8, True),
     ],
@@ -73,3 +78,10 @@ def test_a_faulty_region_or_places_file_is_named(tmp_path):
         Reader(DeskSettings(places_file=tmp_path / "places.csv"))
     with pytest.raises(SettingsError, match="LIBYA"):
         Reader(DeskSettings(countries=("Libya",)))
+
+
+@pytest.mark.parametrize(("row", "names"), [("Total,65.1,45.1", 2), ("TOTAL,,", 2), ("Total,32.7,22.7", 3)])
+def test_a_row_of_sums_is_no_place_but_a_petrol_station_is(row, names, tmp_path):
+    saved = f"name,lat,lon\nOld Mill,32.5,22.5\nFig Road,32.6,22.6\n{row}\n"
+    (tmp_path / "places.csv").write_text(saved, "utf-16")
+    assert len(Reader(DeskSettings(places_file=tmp_path / "places.csv")).towns(10)) == names
