@@ -21,6 +21,7 @@ _SECOND = 1_000_000
 # Jetstream's README asks for a few seconds of overlap, since its servers' clocks differ.
 _OVERLAP = 5 * _SECOND
 _MOST_POSTS_OF_AN_ACCOUNT = 10_000
+_MOST_LINKS, _LONGEST_LINK = 10, 2000
 
 
 class Bluesky:
@@ -85,7 +86,7 @@ class Bluesky:
         post = Post(
             source=SOURCE,
             id=id,
-            text=text,
+            text=_with_links(text, record),
             author=did,
             url=f"https://bsky.app/profile/{did}/post/{key}",
             lang=watched.sole_language(declared),
@@ -95,6 +96,15 @@ class Bluesky:
         seen_at = datetime.fromtimestamp(moment / _SECOND, UTC)
         message = Edit(post=post, edited_at=seen_at) if operation == "update" else post
         outlet.give((Taken if wanted else IfTaken)(SOURCE, id, message))
+
+
+def _with_links(text: str, record: Any) -> str:
+    """Apps cut a link short in the text, or leave only its card. It may be the plea's place on a map."""
+    features = (feature for facet in list_at(record, "facets") for feature in list_at(facet, "features"))
+    card = at(record, "embed", "external") or at(record, "embed", "media", "external")
+    links = dict.fromkeys(filter(None, (text_at(item, "uri") for item in (*features, card))))
+    cut = [link for link in links if link.partition("://")[2].rstrip("/") not in text]
+    return "\n".join([text, *(link[:_LONGEST_LINK] for link in cut[:_MOST_LINKS])])
 
 
 def _media(did: str, embed: Any) -> tuple[str, ...]:

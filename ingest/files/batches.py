@@ -15,7 +15,7 @@ from .rows import file_name, read_rows
 log = logging.getLogger(__name__)
 
 Read = tuple[Post, str | None]
-"""A row's post; or a stand-in with its number, and why it could not be read."""
+"""A row's post; or a stand-in with its id or number, and why it could not be read."""
 
 _REPORTS = 100
 
@@ -52,7 +52,7 @@ def _read(path: str, options: Options) -> Iterator[Read]:
         except InputError as error:
             unread += 1
             report = f"{row.where} cannot be read: {error}."
-            yield Post(source="file", id=str(number), text=""), report
+            yield Post(source="file", id=posts.written_id(row) or str(number), text=""), report
         else:
             report = f"{row.where}: {'; '.join(posts.flaws)}." if posts.flaws else ""
             if not isinstance(message, Deletion):

@@ -17,26 +17,35 @@ TEXT = _names(
     "full_text text tweet_text tweet_content message_text message_body message_content sms_text sms_body "
     "post_text text_content raw_content message body content tweet msg sms post status_text messages tweets "
     "texts report description incident_description details caption comment comments sentence "
-    "texte texto mensaje mensagem nachricht metin mesaj pesan teks ujumbe текст сообщение повідомлення "
-    "النص نص الرسالة رسالة التغريدة المحتوى متن پیام پیغام संदेश বার্তা පණිවිඩය ବାର୍ତ୍ତା 内容 消息 本文"
+    "texte texto mensaje mensagem contenu contenido conteúdo commentaire descripción descrição "
+    "nachricht metin mesaj pesan teks ujumbe текст сообщение повідомлення "
+    "النص نص الرسالة رسالة نص_الرسالة التغريدة نص_التغريدة المحتوى البلاغ الوصف التفاصيل "
+    "متن پیام پیغام संदेश বার্তা පණිවිඩය ବାର୍ତ୍ତା 内容 消息 本文"
 )
 ID = _names(
     "id_str id tweet_id status_id message_id post_id msg_id sms_id message_sid sms_sid sid uuid guid "
-    "report_id record_id identifier المعرف"
+    "report_id record_id identifier identifiant المعرف"
 )
 TIME = _names(
     "created_at timestamp datetime created_time creation_time created posted_at published_at sent_at "
     "received_at date_created date_sent date_received submission_time tweet_time created_utc "
     "timestamp_ms ts message_timestamp "
-    "date time posted published sent received fecha datum tarih tanggal дата التاريخ"
+    "date time posted published sent received horodateur fecha datum tarih tanggal дата التاريخ"
 )
 CLOCK = _names("time hour hora heure uhrzeit saat время الوقت")
 SENDER = _names(
-    "phone phone_number from_number sender_number sender_phone msisdn mobile telephone from sender"
+    "phone phone_number from_number sender_number sender_phone msisdn mobile telephone from sender "
+    "mobile_number contact_number téléphone expéditeur teléfono telefone telefon телефон الهاتف رقم_الهاتف "
+    "المرسل"
 )
 AUTHOR = _names(
-    "author screen_name username user_screen_name author_username handle user author_name account name"
+    "author screen_name username user_screen_name author_username handle user author_name account"
 )
+NAME = _names("name full_name nom nombre nome имя الاسم")
+AUTHOR += NAME
+ADDRESS = _names("address street_address home_address street village adresse dirección endereço adres адрес")
+# Beside a sender or a name, these are where help is needed. In an archive of posts they are a profile's.
+WHERE = _names("location place town city lieu ubicación العنوان الموقع المكان")
 URL = _names("url link permalink tweet_url post_url status_url")
 LANG = _names("lang language language_code tweet_language")
 LAT = _names("lat latitude gps_latitude geo_lat latitud")

@@ -1,6 +1,5 @@
 """A file's content as it arrives: unzipped, decoded, and within limits."""
 
-import codecs
 import io
 import os
 import stat
@@ -19,15 +18,12 @@ MAX_RECORD = 8_000_000
 TOO_LONG = f"it is longer than {MAX_RECORD:,} characters"
 # Archives of posts shrink 5 to 20 times, and the format's own limit is 1,032.
 MAX_RATIO = 400
-# Decoded text never holds a lone surrogate, so these two cannot be mistaken for content.
-UNDECODED = "\udcff"
+# Decoded text never holds a lone surrogate, so this cannot be mistaken for content.
 LONG_LINE = "\udcfe"
 
 _CHUNK = 1 << 16
 _GZIP_SLACK = 1 << 20
 _ENDLESS = 32 * MAX_RECORD
-
-codecs.register_error("tocsin.mark", lambda error: (UNDECODED, error.end))
 
 
 class Replaced(Exception):
@@ -39,8 +35,6 @@ class Content:
 
     def __init__(self, path: str, wait: Callable[[], None] | None = None) -> None:
         self._path, self._wait = path, wait
-        self.garbled = False
-        """Some bytes so far were not of the encoding, and stand as `UNDECODED`."""
         try:
             self.file = io.BufferedReader(io.FileIO(0 if path == "-" else path, closefd=path != "-"))
         except OSError as error:
@@ -55,17 +49,6 @@ class Content:
     def chunks(self) -> Iterator[bytes]:
         first, chunks = peek(self._raw(), b"", lambda head: len(head) >= 4 or b"\n" in head)
         return _gunzip(chunks) if first.startswith(b"\x1f\x8b") else chunks
-
-    def text(self, chunks: Iterable[bytes], encoding: str | None) -> Iterator[str]:
-        """A byte-order mark outranks `encoding`."""
-        try:
-            label = encoding or "utf-8"
-            known = webencodings.lookup(label) or webencodings.Encoding(label, codecs.lookup(label))
-        except LookupError:
-            raise InputError(f"There is no encoding called {encoding}.") from None
-        for text in webencodings.iter_decode(chunks, known, "tocsin.mark")[0]:
-            self.garbled = self.garbled or UNDECODED in text
-            yield text
 
     def _raw(self) -> Iterator[bytes]:
         wait, last = self._wait if self.regular else None, b""
@@ -93,6 +76,16 @@ class Content:
         except FileNotFoundError:
             return False
         return named.st_size > 0 and not os.path.samestat(named, self._stat)
+
+
+def decoded(chunks: Iterable[bytes], encoding: str | None) -> Iterator[str]:
+    """A byte-order mark outranks `encoding`. A bad byte becomes U+FFFD."""
+    try:
+        return iter(webencodings.iter_decode(chunks, encoding or "utf-8")[0])
+    except LookupError:
+        raise InputError(
+            f"There is no encoding {encoding!r}. Name it as in windows-1252 or latin1."
+        ) from None
 
 
 def peek(

@@ -18,13 +18,15 @@ _HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\r?$', re.IGNORECASE | re.MULTILIN
 _MAX_LINES = 5000
 _LONE_NAMES = ("text", "full_text", "tweet_text", "message", "tweet")
 
+csv.field_size_limit(MAX_RECORD)
+
 
 def plain_rows(texts: Iterable[str]) -> Iterator[Row]:
     for number, line in enumerate(lines(texts), 1):
         if line.startswith(LONG_LINE):
             yield Row(number, {}, TOO_LONG)
-        elif text := line.strip():
-            yield Row(number, {"text": text})
+        elif line.strip():
+            yield Row(number, {"text": line.rstrip("\r\n")})
 
 
 def delimited_rows(start: str, texts: Iterable[str], options: Options, is_table: bool) -> Iterator[Row]:

@@ -9,6 +9,7 @@ from ..options import Options
 from .columns import TEXT, find_column
 from .content import MAX_RECORD, TOO_LONG, refuse_endless
 from .row import Row
+from .values import scalar
 
 _LISTS = (
     "data",
@@ -22,6 +23,8 @@ _LISTS = (
     "records",
     "rows",
 )
+_PAGES = frozenset(_LISTS) - {"items"}  # a plea may list the items that it asks for
+_STATUSES = ("", "ok", "success")
 _WRAPPERS = ("data", "tweet", "post", "message", "properties", "fields")
 _LIST_START = re.compile(rf'"(?:{"|".join(_LISTS)})"\s*:\s*\[')
 _BETWEEN = re.compile(r"[\s,\ufeff\x1e]*")
@@ -131,8 +134,16 @@ def json_rows(texts: Iterable[str], options: Options) -> Iterator[Row]:
 
 def unwrap(value: Any, line: int, options: Options) -> Iterator[Row]:
     """The rows in a value: itself, or those of the page or envelope that it is."""
-    if type(value) is not dict or _has_text(value, options):
+    if type(value) is not dict or (_PAGES.isdisjoint(value) and _has_text(value, options)):
         yield _row(value, line, "line {}")
+        return
+    if _has_text(value, options):
+        # An envelope may have a "message" of its own. It is a row too, unless it only says that all is well.
+        inside = {key: item for key, item in value.items() if key in _PAGES and _holds_posts(item, options)}
+        if not inside or scalar(value[_text_key(value, options) or ""]).lower() not in _STATUSES:
+            yield _row(value, line, "line {}")
+        if inside:
+            yield from unwrap(inside, line, options)
         return
     lists = [key for key in _LISTS if type(value.get(key)) is list] or [
         key
@@ -150,8 +161,17 @@ def unwrap(value: Any, line: int, options: Options) -> Iterator[Row]:
         yield Row(line, _opened(value, options), typed=True)
 
 
+def _holds_posts(value: Any, options: Options) -> bool:
+    first = value[0] if type(value) is list and value else value
+    return type(first) is dict and _has_text(_opened(first, options), options)
+
+
+def _text_key(fields: dict[str, Any], options: Options) -> str | None:
+    return find_column(fields, (options.text_column,) if options.text_column else TEXT)
+
+
 def _has_text(fields: dict[str, Any], options: Options) -> bool:
-    column = find_column(fields, (options.text_column,) if options.text_column else TEXT)
+    column = _text_key(fields, options)
     return column is not None and not isinstance(fields[column], dict | list)
 
 

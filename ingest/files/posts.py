@@ -21,7 +21,6 @@ from .values import degrees, is_rounded, links, point, scalar
 
 Fields = dict[str, Any]
 
-_PHONE = re.compile(r"(\w+:)?\+?[\d ()./-]{6,24}")
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _V2_ONLY = {"edit_history_tweet_ids", "note_tweet", "referenced_tweets"}
 _V2_LIKELY = {"includes", "matching_rules", "__twarc", "author_id", "public_metrics"}
@@ -42,10 +41,13 @@ class Layout:
         found = find(names.TEXT, text)
         # Archives of tweets fill `full_text` only for the long ones.
         self.text = found[: 2 if found and fold(found[0]) == "fulltext" else 1]
+        self.spare_text = found[len(self.text) :]
         self.id, self.time, self.clock = find(names.ID, id), find(names.TIME, time), find(names.CLOCK)
         self.sender, self.author, self.url = find(names.SENDER), find(names.AUTHOR), find(names.URL)
         self.lang, self.lat, self.lon = find(names.LANG), find(names.LAT), find(names.LON)
         self.point, self.media = find(names.POINT), find(names.MEDIA)
+        personal = self.sender or (self.author and self.author[0] in find(names.NAME))
+        self.address = find(names.ADDRESS + names.WHERE if personal else names.ADDRESS)
         keys = set(columns) if not any(chosen) else set()
         self.maybe_v1 = "id_str" in keys or "delete" in keys or "retweeted_status" in keys
         self.v2, self.maybe_v2 = bool(keys & _V2_ONLY), bool(keys & _V2_LIKELY)
@@ -98,20 +100,29 @@ class Posts:
         told_apart = len(id) >= _LONG_ID and not is_rounded(id)
         author = self._author(fields, layout) if layout.author else ""
         lat, lon = self._place(fields, layout) if layout.lat or layout.point else (None, None)
+        address = _address(fields, layout) if layout.address else ""
+        # Such a row was sent to us. Who sent it and from where is all that may tell it from another.
+        direct = bool(address or sender[:1] not in ("", "@")) and not text.startswith("RT @")
+        if is_rounded(sender):
+            self.flaws.append("its sender has lost digits, as happens in a spreadsheet. Save numbers as text")
+        author = _sent_by(author, "" if is_rounded(sender) else sender, address)
         return Post(
             source=self._source,
             id=id or spare_id,
             text=text,
-            scope=_digest(f"{text}\0{sender}\0{written}" if told_apart else f"{text}\0{_content(fields)}"),
-            author=(f"{author} ({sender})" if author and sender else author or sender)[:MAX_ID] or None,
+            scope=_digest(f"{text}\0{author}\0{written}" if told_apart else f"{text}\0{_content(fields)}"),
+            author=author[:MAX_ID] or None,
             url=next(iter(links(_first(fields, layout.url))), None) if layout.url else None,
             lang=lang,
             created_at=self._time(written) if written else None,
             lat=lat,
             lon=lon,
             media=_media(fields, layout) if layout.media else (),
-            direct=bool(sender and _PHONE.fullmatch(sender)),
+            direct=direct,
         )
+
+    def written_id(self, row: Row) -> str:
+        return _first(row.fields, _layout(tuple(row.fields), *self._chosen).id)[:MAX_ID]
 
     def written_time(self, row: Row) -> str:
         return _written_time(row.fields, _layout(tuple(row.fields), *self._chosen))
@@ -136,9 +147,19 @@ class Posts:
             if isinstance(text, dict | list):
                 raise InputError(f"its {layout.text[0]!r} is not text")
             text = scalar(text)
+        if not text:
+            text = self._spare_text(fields, layout)
         if len(text) > MAX_TEXT:
             raise InputError(f"its text is longer than {MAX_TEXT:,} characters")
         return text
+
+    def _spare_text(self, fields: Fields, layout: Layout) -> str:
+        """A form may have two boxes to write in. A number or one word is a code, and no post."""
+        for column in layout.spare_text:
+            if " " in (text := scalar(fields[column])):
+                self.flaws.append(f"its {layout.text[0]!r} is empty, so its {column!r} is read as the text")
+                return text
+        return ""
 
     def _author(self, fields: Fields, layout: Layout) -> str:
         for column in layout.author:
@@ -171,6 +192,16 @@ class Posts:
                 if any(place):  # 0, 0 is what many programs write for "unknown"
                     return place
         return None, None
+
+
+def _address(fields: Fields, layout: Layout) -> str:
+    parts = (scalar(fields[column]) for column in layout.address if column not in layout.text)
+    return ", ".join(part for part in parts if part and not point(part))
+
+
+def _sent_by(*parts: str) -> str:
+    first, *more = [part for part in parts if part] or [""]
+    return f"{first} ({', '.join(more)})" if more else first
 
 
 def _written_time(fields: Fields, layout: Layout) -> str:

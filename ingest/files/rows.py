@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ...core.errors import InputError
 from ..options import Options
-from .content import UNDECODED, Content, peek
+from .columns import TEXT
+from .content import Content, decoded, peek
 from .delimited import delimited_rows, plain_rows
 from .documents import json_rows
 from .row import Row
@@ -57,7 +58,7 @@ def content_rows(content: Content, path: str, options: Options) -> Generator[Row
             raise InputError("A workbook does not grow at its end, so --follow cannot be used with it.")
         yield from _workbook_rows(chunks, options)
         return
-    start, texts = peek(content.text(chunks, options.encoding), "", _has_a_line)
+    start, texts = peek(decoded(chunks, options.encoding), "", _has_a_line)
     sample = start[:4096]
     if len(_CONTROLS.findall(sample)) > max(8, len(sample) // 50) and "\0" in sample.replace("\0\0", ""):
         raise InputError("It is not text. If it is UTF-16 with no byte-order mark, add --encoding utf-16le.")
@@ -68,8 +69,14 @@ def content_rows(content: Content, path: str, options: Options) -> Generator[Row
         rows = json_rows(texts, options)
     else:
         rows = delimited_rows(start, texts, options, is_table=form is not None)
+    names = (options.text_column,) if options.text_column else TEXT
     for row in rows:
-        yield _mended(row) if content.garbled else row
+        for value in row.fields.values():
+            if type(value) is str and "\ufffd" in value:
+                yield _garbled(row, str(row.get(names) or value))
+                break
+        else:
+            yield row
 
 
 def _is_json(start: str, form: str | None) -> bool:
@@ -94,12 +101,9 @@ def _workbook_rows(chunks: Iterator[bytes], options: Options) -> Iterator[Row]:
         yield from workbook_rows(copy, options)
 
 
-def _mended(row: Row) -> Row:
-    """A few bad bytes leave a plea readable. Many mean that the file is in another encoding."""
-    for name, value in row.fields.items():
-        if isinstance(value, str) and (bad := value.count(UNDECODED)):
-            if bad > 3 and bad * 4 > len(value):
-                return Row(row.line, {}, f"its bytes are in another encoding. {_ENCODING}", place=row.place)
-            row.fields[name] = value.replace(UNDECODED, "\ufffd")
-            row.flaw = f"some of its bytes are in another encoding, and are shown as \ufffd. {_ENCODING}"
+def _garbled(row: Row, text: str) -> Row:
+    """A plea is kept for as long as one letter or digit of it can be read."""
+    if "\ufffd" in text and not any(map(str.isalnum, text)):
+        return Row(row.line, {}, f"none of its text is legible. {_ENCODING}", place=row.place)
+    row.flaw = f"some of its characters are illegible, and are shown as \ufffd. {_ENCODING}"
     return row

@@ -57,6 +57,9 @@ def _lone_name_heads(head: Sequence[Cells], at: int) -> bool:
     """A row with one usual name may also be a very short post, or a note such as "Date, 2027-01-02"."""
     filled = [cell for cell in head[at] if cell.strip()]
     if len(filled) > 1:
+        as_full = (row for row in head[:at] if sum(map(bool, row)) >= len(filled))
+        if any(_PROSE.search(cell[:300]) for row in as_full for cell in row[:200]):
+            return False
         return all(_LETTER.search(cell[:200]) or cell.strip() == "#" for cell in filled)
     above = [row for row in head[:at] if any(row) and not row[0].startswith("#")]
     return (
@@ -122,7 +125,8 @@ def table_rows(
         for _ in range(header.at + 1):
             line, header_cells, _ = next(records)
         if any(any(cells) for cells in head[: header.at]):
-            log.info("The header is on %s. What is above it is not read.", Row(line, {}, place=place).where)
+            where = Row(line, {}, place=place).where
+            log.warning("The header is on %s. What is above it is not read.", where)
     elif width > 1 and not options.text_column:
         log.warning(
             "There is no usual header, so column %d is read as the text. See --text-column.", text + 1
@@ -140,7 +144,7 @@ def table_rows(
             if separator and len(cells) <= text:
                 yield Row(line, {}, f"it ends before the text, at column {len(cells)} of {width}")
                 continue
-            if separator and any(cells[width:]):
+            if separator and (any(cells[width:]) or (cells[width:] and cells[text + 1].startswith(" "))):
                 cells = _rejoin(cells, text, width, separator)
                 if width > 1:
                     flaw = "it has more cells than there are columns, so the extra ones are kept as text"

@@ -50,6 +50,14 @@ def test_a_post_keeps_its_author_link_time_and_media(jetstream, watch):
     assert jetstream.connections[0]["wantedCollections"] == "app.bsky.feed.post"
 
 
+def test_a_link_that_the_text_has_only_in_part_is_kept_whole(jetstream, watch):
+    links = ["https://maps.example/place/32.76,22.63", "https://a.example/", "https://b.example/card"]
+    facets = [{"features": [{"uri": link}]} for link in links[:2]]
+    text = "flood at maps.example/place/32... a.example"
+    jetstream.scripts = [[event("a", text, facets=facets, embed={"external": {"uri": links[2]}})]]
+    assert watch("flood").until(1).texts == [f"{text}\n{links[0]}\n{links[2]}"]
+
+
 def test_keywords_match_in_any_case_spelling_and_script(jetstream, watch):
     wanted = ["RAINING hard", "#HeavyRain", "والسُيول جات", "#ගංවතුරෙන්", "YARDIM\nEDİN", "#sos", "rain \ud83d"]
     unwanted = ["my train is late", "sos", "ගංවතු"]

@@ -52,7 +52,9 @@ def test_the_endpoint_takes_a_post_and_stops_cleanly(spawn, database):
 
 def test_classify_gives_one_row_for_each_in_order(tocsin):
     lines = ['{"id": 1900000000000000123, "text": "trapped", "lang": "in"}', '{"text": ""}', "oops"]
-    Path("a.jsonl").write_text("\n".join([*lines, '{"text": "trapped"}', '{"text": "=1\\u0000\\ud83d"}']))
+    Path("a.jsonl").write_text(
+        "\n".join([*lines, '{"text": "trapped"}', '{"text": "=1\\u0000\\ud83d"}', '{"id": "a7"}'])
+    )
     done = tocsin("classify", "a.jsonl")
     rows = [json.loads(line) for line in done.stdout.splitlines()]
     assert [(row["id"], row["text"], row["urgent"]) for row in rows] == [
@@ -61,10 +63,11 @@ def test_classify_gives_one_row_for_each_in_order(tocsin):
         ("3", "", None),
         ("4", "trapped", True),
         ("5", "=1\0\ud83d", False),
+        ("a7", "", None),
     ]
     assert (rows[0]["lang"], rows[3]["lang"]) == ("id", "en") and "line 3" in done.stderr
     table = tocsin("classify", "a.jsonl", "--format", "csv").stdout.removeprefix("\ufeff")
-    assert [row["level"] for row in csv.DictReader(io.StringIO(table))] == ["3", "0", "", "3", "0"]
+    assert [row["level"] for row in csv.DictReader(io.StringIO(table))] == ["3", "0", "", "3", "0", ""]
 
 
 def test_the_table_disarms_what_a_terminal_would_obey(tocsin):

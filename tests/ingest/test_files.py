@@ -10,6 +10,7 @@ import pytest
 
 from tocsin.core.errors import InputError
 from tocsin.core.post import Deletion, Edit
+from tocsin.triage.grouping import choose, clues
 
 CLEAN = 'id,text,created_at\n007,"Help, we are trapped",2027-01-25T03:04:00Z\n1900000000000000123,محاصرون,\n'
 TABS = (
@@ -60,6 +61,9 @@ SPELLINGS = {
     "pretty.txt": json.dumps(OBJECTS, indent=2),
     "end-to-end.json": "".join(json.dumps(item, indent=2) for item in OBJECTS),
     "wrapped.json": json.dumps({"count": 2, "inbox": OBJECTS}),
+    "envelope.json": json.dumps({"message": "OK", "data": OBJECTS}),
+    "french.csv": CLEAN.replace("id,text,created_at", "Identifiant,Contenu,Horodateur"),
+    "arabic.csv": CLEAN.replace("id,text,created_at", "المعرف,نص الرسالة,التاريخ"),
     "features.geojson": json.dumps(
         {"features": [{"geometry": None, "properties": item} for item in OBJECTS]}
     ),
@@ -96,6 +100,7 @@ def test_every_way_of_saving_a_file_gives_the_same_posts(read, name):
         ["water; food; shelter", "a,b,c", "no comma\u2028but a separator", '"Help" she said'],
         ["[URGENT] roof, 3 people", "{sigh} more rain"],
         ["help", "we are on the roof", "message"],
+        ["  as it was written ", "help"],
     ],
 )
 def test_plain_lines_are_never_cut_and_the_first_is_no_header(read, name, lines):
@@ -110,6 +115,55 @@ def test_a_plain_line_that_lists_usual_names_is_no_header(read):
 def test_a_table_with_no_header_keeps_its_first_row(read):
     run = read("a.csv", '1,sms,mobile,"Help, we are trapped"\n2,sms,mobile,what a lovely day\n')
     assert run.texts == ["Help, we are trapped", "what a lovely day"]
+
+
+def test_a_short_post_is_not_taken_for_a_header_that_hides_the_rows_above(read):
+    texts = ["we are on the roof", "message", "send us a boat"]
+    assert (
+        read("a.csv", "".join(f"{who},{text}\n" for who, text in zip("abc", texts, strict=True))).texts
+        == texts
+    )
+
+
+def test_an_unquoted_comma_does_not_cut_a_text_when_the_last_column_is_empty(read):
+    assert read("a.csv", "id,text,lang\n1,help, 4 Mill Lane,\n").texts == ["help, 4 Mill Lane"]
+
+
+def test_a_plea_in_a_forms_other_box_is_read_and_reported(read, caplog):
+    assert read("a.csv", "message,description,sms\n,we are trapped,1\n,,1\n").texts == ["we are trapped", ""]
+    assert "'description' is read as the text" in caplog.text
+
+
+def test_a_very_long_cell_in_another_column_spoils_nothing(read):
+    assert read("a.csv", f'raw,text\n"{"a," * 100_000}",help\n').texts == ["help"]
+
+
+def test_an_envelope_with_words_of_its_own_hides_no_post(read):
+    page = {"description": "Night shift", "data": [{"text": "a"}, {"text": "b"}]}
+    assert read("a.json", json.dumps(page)).texts == ["Night shift", "a", "b"]
+    assert read("a.json", '{"message": "success", "data": {"text": "a"}}').texts == ["a"]
+    assert read("a.json", '{"text": "ok", "items": [{"description": "rice"}]}').texts == ["ok"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "one", "other", "shown"),
+    [
+        ("address", "4 Mill Lane", "9 Fig Road", "4 Mill Lane"),
+        ("Name,Location", "Amal,Derna", "Amal,Susa", "Amal (Derna)"),
+        ("رقم الهاتف", "٠٩١٢٣٤٥٦٧٨", "٠٩١٢٣٤٥٦٧٩", "٠٩١٢٣٤٥٦٧٨"),
+        ("sender", "+94 77 *** 1234", "+94 77 *** 1235", "+94 77 *** 1234"),
+        ("phone", "9.48E+10", "9.48E+10", None),
+    ],
+)
+def test_rows_that_differ_only_in_their_sender_or_address_are_two_pleas(read, columns, one, other, shown):
+    text = "Five of us are trapped on the roof of the Old Mill and the water is rising"
+    first, second = read("a.csv", f"text,{columns}\n{text},{one}\n{text},{other}\n").posts
+    assert first.author == shown and choose(clues(second), [[clues(first)]]) is None
+
+
+def test_a_profiles_location_is_no_address(read):
+    [post] = read("a.csv", "text,username,location\nhelp,amal,Derna\n").posts
+    assert (post.author, post.direct) == ("amal", False)
 
 
 def test_columns_that_cannot_be_told_apart_are_asked_for(read):
