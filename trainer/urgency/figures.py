@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score
 
 from ...core.assessment import NEEDS, Assessment
 from ...models.encoder.tokens import Ints
@@ -38,9 +37,14 @@ def _macro_f1(truth: Column, said: Column, classes: int) -> Statistic:
 
 
 def average_precision(truth: Column, scores: Column) -> Statistic:
-    return lambda rows: (
-        float(average_precision_score(truth[rows], scores[rows])) if truth[rows].any() else np.nan
-    )
+    """As scikit-learn's, but sorted once for all the bootstrap's rounds."""
+    ranks = np.unique(-scores, return_inverse=True)[1]
+
+    def statistic(rows: Ints) -> float:
+        found, flagged = np.bincount(ranks[rows], truth[rows]), np.bincount(ranks[rows]).cumsum()
+        return float(found @ (found.cumsum() / flagged.clip(1)) / found.sum()) if found.any() else np.nan
+
+    return statistic
 
 
 def _calibration_error(truth: Column, scores: Column) -> Statistic:

@@ -25,6 +25,10 @@ class Memory:
     weights: Floats
     languages: Sequence[str]
 
+    def __getitem__(self, rows: NDArray[np.int64]) -> "Memory":
+        languages = [self.languages[row] for row in rows]
+        return Memory(self.features[rows], self.odds[rows], self.targets[rows], self.weights[rows], languages)
+
     def save(self, part: Path, fold: str) -> None:
         arrays: Arrays = {
             "features": self.features,
