@@ -17,7 +17,9 @@ _EXTRA_COLUMNS = 64
 # A byte's middle, and a half because the cast rounds down.
 _ZERO, _MIDDLE = 128, 128.5
 # So many steps past either end of a byte are clipped, and not worth a second pass.
-_SLACK = 16
+_SLACK = 64
+# oneDNN compiles a kernel for each count of rows, which takes longer than to run it; so round up.
+_ROWS = 16
 
 
 class Int8:
@@ -56,12 +58,14 @@ class Int8:
 
     def _multiply(self, steps: Tensor, bias: Tensor | None, gelu: bool) -> Tensor:
         after = ("gelu", (), "none") if gelu else ("none", (), "")
-        octets = steps.to(torch.int16).to(torch.uint8)  # three times as fast as the direct cast
+        count, width = steps.shape
+        octets = torch.empty(-(-count // _ROWS) * _ROWS, width, dtype=torch.uint8)
+        octets[:count] = steps.to(torch.int16)  # three times as fast as the direct cast
         weights = self._weight, self._scale, self._zeros, bias
         y: Tensor = torch.ops.onednn.qlinear_pointwise.default(
             octets, 1.0, _ZERO, *weights, 1.0, 0, torch.float32, *after
         )
-        return y
+        return y[:count]
 
     def _steps(self, x: Tensor) -> Tensor:
         steps, width = x.new_empty(len(x), len(self._gain)), x.shape[1]

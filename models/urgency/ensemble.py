@@ -21,9 +21,9 @@ from .reader import UNSETTLED, Reader
 from .spec import SPEC_FILE, UrgencySpec
 from .vote import decide
 
-# Twice the deviation of the log odds from those in fp32. A post that close to a line counts as over it, so
-# that rounding costs no plea.
-_ROUNDING = {"int8": 0.17, "bf16": 0.05, "fp16": 0.01}
+# About twice the deviation of the log odds from those in fp32. A post that close to a line counts as over
+# it, so that rounding costs no plea.
+_ROUNDING = {"int8": 0.2, "bf16": 0.05, "fp16": 0.01}
 
 
 @dataclass(frozen=True)
