@@ -84,7 +84,7 @@ def reading(app: faust.App) -> bool:
 
 
 def _reader(app: faust.App) -> Any:
-    """The thread in which Faust runs aiokafka. These names are private, and the two versions are pinned."""
+    """The thread in which Faust runs aiokafka. These names are private, so their versions are pinned."""
     consumer: Any = app.consumer
     return consumer._thread
 

@@ -20,6 +20,7 @@ from .access.guard import Guard
 from .api import acting, export, live, reading, session, system
 from .api.routes import PROBLEMS, components
 from .context import Context
+from .outlines import outlines
 
 STATIC = Path(__file__).parent / "static"
 MAX_BODY = 512 * 1024
@@ -48,6 +49,8 @@ def create_app(context: Context) -> FastAPI:
         document["components"]["schemas"].update(components())
         return JSONResponse(document)
 
+    # Not under /api, where nothing is cached. Its finer coasts would tell a stranger the region.
+    app.get("/outlines.json", include_in_schema=False, dependencies=[VIEWER])(outlines)
     files = StaticFiles(directory=STATIC, html=True)
     app.routes.extend([Route("/", files), Mount("/static", files)])
     for kind, status in _STATUSES.items():

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import accumulate
 
 import pytest
 from prometheus_client import REGISTRY
@@ -165,3 +166,24 @@ def test_schemathesis_finds_no_crash_and_no_undocumented_answer(database, site):
     ]
     done = subprocess.run(command, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stdout[-6000:] + done.stderr[-2000:]
+
+
+def test_the_map_has_its_ground_with_no_internet(open_site):
+    site = open_site(DESK__BOUNDS="[79, 5, 82, 10]")
+    assert site.client().get("/outlines.json").status_code == 401
+    client = site.client("omar")
+    answer = client.get("/outlines.json")
+    ground = answer.json()
+
+    def box(steps):
+        lons, lats = list(accumulate(steps[::2])), list(accumulate(steps[1::2]))
+        return [round(edge / 100) for edge in (min(lons), min(lats), max(lons), max(lats))]
+
+    [sri_lanka] = [line for line in ground["land"] if box(line) == [80, 6, 82, 10]]
+    assert len(sri_lanka) > 300
+    plain = open_site(DESK__BOUNDS="[0, -1, 1, 0]").client("amal").get("/outlines.json").json()  # open sea
+    elsewhere = [line for line in plain["land"] if box(line)[0] > 82 or box(line)[2] < 79]
+    assert set(map(tuple, elsewhere)) <= set(map(tuple, ground["land"]))
+    assert all(abs(edge) <= 180 for line in ground["land"] + ground["borders"] for edge in box(line))
+    assert [round(one["lat"]) for one in ground["countries"] if one["name"] == "Sri Lanka"] == [7]
+    assert client.get(answer.url, headers={"If-None-Match": answer.headers["ETag"]}).status_code == 304

@@ -49,8 +49,12 @@ def test_an_unsure_pin_is_shown_as_unsure_and_can_be_moved(open_site, visit):
     page = visit(site.link("amal"))
     picture = Path(__file__).parents[2] / "web" / "static" / "icon.svg"
     page.route(f"{tiles}/**", lambda route: route.fulfill(path=picture))
-    with page.expect_response(re.compile(rf"{tiles}/\d+/\d+/\d+\.png")):
+    with (
+        page.expect_response(re.compile(rf"{tiles}/\d+/\d+/\d+\.png")),
+        page.expect_response("**/outlines.json") as ground,
+    ):
         page.get_by_role("link", name="Map").click()
+    assert ground.value.ok
     page.get_by_role("button", name=re.compile("#1, Extreme.*unsure place")).click()
     client = site.client("omar")
     before = client.get("/api/incidents/1").json()["incident"]["place"]

@@ -9,7 +9,7 @@ const EQUATOR_METRES = 40_075_017;
 const tiles = new Map();
 
 /** `view` has `width`, `height`, `scale` (pixels across the world), and `toScreen` and `toWorld`. */
-export function paint(canvas, view, { rings, region }, again) {
+export function paint(canvas, view, { land, lakes, borders, countries, region }, again) {
   const style = getComputedStyle(canvas);
   const colour = (name) => style.getPropertyValue(`--${name}`);
   [canvas.width, canvas.height] = [view.width * devicePixelRatio, view.height * devicePixelRatio];
@@ -17,20 +17,26 @@ export function paint(canvas, view, { rings, region }, again) {
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.lineJoin = "round";
   const [near, far] = [view.toWorld(0, 0), view.toWorld(view.width, view.height)];
-  const seen = rings.filter(
-    ({ box }) => box.right > near.x && box.left < far.x && box.bottom > near.y && box.top < far.y,
-  );
+  const seen = ({ box }) =>
+    box.right > near.x &&
+    box.left < far.x &&
+    box.bottom > near.y &&
+    box.top < far.y &&
+    (box.right - box.left + box.bottom - box.top) * view.scale > 2;
 
-  [pen.fillStyle, pen.strokeStyle] = [colour("land"), colour("border")];
-  for (const { points } of seen) trace(pen, points, view);
+  pen.strokeStyle = colour("border");
+  for (const [lines, fill] of [[land, colour("land")], [lakes, colour("sea")], [borders]])
+    for (const { points } of lines.filter(seen)) trace(pen, points, view, fill);
   const covered = region.tiles && paintTiles(pen, view, region.tiles, near, far, again);
 
   const write = labeller(pen, view, colour);
   if (!covered) {
     pen.font = `600 11px ${style.fontFamily}`;
-    for (const { name, box } of seen) {
-      const middle = { x: (box.left + box.right) / 2, y: (box.top + box.bottom) / 2 };
-      if (name && (box.right - box.left) * view.scale > 70) write(name.toUpperCase(), middle, false);
+    for (const country of countries) {
+      // Close in, the name would hide the largest town's.
+      const pixels = ((country.km * 1000) / EQUATOR_METRES) * view.scale;
+      if (pixels > 45 && (pixels < 250 || !region.towns.length))
+        write(country.name.toUpperCase(), project(country), false);
     }
   }
   pen.font = `12px ${style.fontFamily}`;
@@ -39,15 +45,15 @@ export function paint(canvas, view, { rings, region }, again) {
   paintScale(pen, view, colour);
 }
 
-function trace(pen, points, view) {
+function trace(pen, points, view, fill) {
   let last = [Infinity, Infinity];
   pen.beginPath();
   for (const point of points) {
     const at = view.toScreen(point);
     if (Math.abs(at[0] - last[0]) + Math.abs(at[1] - last[1]) > 1.5) pen.lineTo(...(last = at));
   }
-  pen.closePath();
-  pen.fill();
+  pen.lineTo(...view.toScreen(points.at(-1)));
+  if (fill) ((pen.fillStyle = fill), pen.fill());
   pen.stroke();
 }
 

@@ -5,7 +5,7 @@ import { h } from "../kit/dom.js";
 import { icon } from "../kit/icons.js";
 import { complain } from "../kit/toast.js";
 import { paint } from "./paint.js";
-import { boxAround, outlines, project, unproject } from "./world.js";
+import { NO_OUTLINES, boxAround, outlines, project, unproject } from "./world.js";
 
 const [WIDEST, CLOSEST] = [2 ** 8, 2 ** 26];
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -22,7 +22,7 @@ export function viewport({ label, onDraw, onPan, onTap }) {
     role: "img",
     "aria-label": `${label}. Arrow keys pan; plus and minus zoom.`,
   });
-  const credit = h("p.credit", "Natural Earth · GeoNames, CC BY 4.0");
+  const credit = h("p.credit", "GSHHG · GeoNames, CC BY 4.0");
   const control = (name, picture, onclick) =>
     h("button", { type: "button", "aria-label": name, title: name, onclick }, icon(picture));
   const controls = h(
@@ -31,7 +31,7 @@ export function viewport({ label, onDraw, onPan, onTap }) {
     control("Zoom out", "minus", () => zoom(0.5)),
   );
   const element = h("div.map", canvas, controls, credit);
-  const ground = { rings: [], region: NO_REGION };
+  const ground = { ...NO_OUTLINES, region: NO_REGION };
   const fingers = new Map();
   let centre = { x: 0.5, y: 0.42 };
   let frame, travelled;
@@ -129,7 +129,7 @@ export function viewport({ label, onDraw, onPan, onTap }) {
   new ResizeObserver(redraw).observe(element);
   const themes = new MutationObserver(() => (element.isConnected ? redraw() : themes.disconnect()));
   themes.observe(document.documentElement, { attributeFilter: ["data-theme"] });
-  outlines().then((rings) => redraw((ground.rings = rings)));
+  outlines().then((found) => redraw(Object.assign(ground, found)));
   region().then((found) => {
     ground.region = found;
     if (found.tiles_credit) credit.prepend(`${found.tiles_credit} · `);

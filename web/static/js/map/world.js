@@ -21,39 +21,25 @@ export function boxAround(points) {
   return box;
 }
 
+export const NO_OUTLINES = { land: [], lakes: [], borders: [], countries: [] };
 let loaded;
 
-/** Each outline of each country, as `{points, box, name}`. The largest of a country carries its name. */
+/** Each line of `land`, `lakes` and `borders` is `{points, box}`. */
 export const outlines = () =>
-  (loaded ??= fetch(new URL("world.json", import.meta.url))
+  (loaded ??= fetch("/outlines.json")
     .then((response) => response.json())
-    .then(decode)
-    .catch(() => ((loaded = null), [])));
+    .then(({ land, lakes, borders, countries }) => ({
+      land: land.map(decode),
+      lakes: lakes.map(decode),
+      borders: borders.map(decode),
+      countries,
+    }))
+    .catch(() => ((loaded = null), NO_OUTLINES)));
 
-// TopoJSON: an arc is a list of steps, and a ring a list of arcs, where ~n is arc n backwards.
-function decode({ transform: { scale, translate }, arcs, objects }) {
-  const lines = arcs.map((steps) => {
-    let [x, y] = [0, 0];
-    return steps.map(([dx, dy]) =>
-      project({ lon: (x += dx) * scale[0] + translate[0], lat: (y += dy) * scale[1] + translate[1] }),
-    );
-  });
-  return objects.countries.geometries.flatMap(({ type, arcs: shape, properties: { name } }) => {
-    if (name === "Antarctica") return [];
-    const rings = (type === "Polygon" ? [shape] : shape).map(([outer]) => {
-      const points = unbroken(outer.flatMap((arc) => (arc < 0 ? [...lines[~arc]].reverse() : lines[arc])));
-      return { points, box: boxAround(points) };
-    });
-    const area = ({ box }) => (box.right - box.left) * (box.bottom - box.top);
-    rings.reduce((one, other) => (area(other) > area(one) ? other : one)).name = name;
-    return rings;
-  });
-}
-
-/** A ring that crosses the 180th meridian runs on past the edge, and not back across the world. */
-function unbroken(points) {
-  let before = points[0].x;
-  const joined = points.map(({ x, y }) => ({ x: (before = x - Math.round(x - before)), y }));
-  const { left, right } = boxAround(joined);
-  return joined.map(({ x, y }) => ({ x: x - Math.floor((left + right) / 2), y }));
+/** The steps go east and north in turn, in hundredths of a degree. */
+function decode(steps) {
+  const points = [];
+  for (let at = 0, lon = 0, lat = 0; at < steps.length; at += 2)
+    points.push(project({ lon: (lon += steps[at]) / 100, lat: (lat += steps[at + 1]) / 100 }));
+  return { points, box: boxAround(points) };
 }
