@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, Literal
+from hashlib import blake2b
+from typing import Any, Literal, get_type_hints
 
 import msgspec
 from msgspec import Struct
@@ -33,6 +34,10 @@ _encode = msgspec.json.Encoder().encode
 _versions = msgspec.json.Decoder(list[_Version] | _Version).decode
 _messages = msgspec.json.Decoder(list[Message] | Message).decode
 
+_DETAILS = {
+    name: get_type_hints(Post)[name]
+    for name in ("author", "url", "lang", "created_at", "received_at", "lat", "lon", "media")
+}
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # The closing quote is optional, so that an open string is read once and not again from each quote in it.
 _STRING = rb'"(?:[^"\\]++|\\.)*+"?'
@@ -99,8 +104,8 @@ def unpack(record: bytes, origin: str = "") -> tuple[list[Message], list[Unreada
     if len(elements) > MAX_MESSAGES:
         return [], [Unreadable(record, f"The record holds more than {MAX_MESSAGES:,} messages.", origin)]
     messages, unreadable = [], []
-    for element in elements:
-        read = _read(element)
+    for number, element in enumerate(elements):
+        read = _read(element, f"{origin}/{number}")
         if isinstance(read, str):
             unreadable.append(Unreadable(element, storable(read[:200]), origin))
         else:
@@ -158,13 +163,15 @@ def _elements(record: bytes) -> list[bytes]:
     return [element for element in (*elements, record[start:].strip()) if element]
 
 
-def _read(element: bytes) -> Message | str:
+def _read(element: bytes, place: str) -> Message | str:
     """The message, or why not. Unlike msgspec's parser, the standard one takes a lone surrogate."""
     try:
         value = _scrubbed(json.loads(element.decode(errors="replace"), strict=False))
         if isinstance(value, dict) and value.get("v", 1) != 1:
             return "Its version is not 1. Upgrade Tocsin, then replay it."
-        message: Message = msgspec.convert(value, Message)
+        if isinstance(value, dict) and value.get("type", "post") == "post":
+            value = _completed(value, element, place)
+        message: Message = msgspec.convert(_spelt(value), Message)
     except RecursionError:
         return "It is nested too deeply."
     except msgspec.ValidationError as error:
@@ -172,6 +179,28 @@ def _read(element: bytes) -> Message | str:
     except ValueError as error:
         return f"It is not JSON: {error}."
     return fault(message) or message
+
+
+def _completed(given: dict[str, Any], element: bytes, place: str) -> dict[str, Any]:
+    """A post as another program may write it. All that it needs is its text."""
+    fields = {"type": "post", "source": "kafka", "id": place}
+    if given.get("source") is None or given.get("id") is None:
+        # Two programs may count alike, and a new topic counts its offsets again.
+        fields["scope"] = blake2b(element, digest_size=12).hexdigest()
+    for name, value in _spelt(given).items():
+        if value is not None:
+            with suppress(msgspec.ValidationError):
+                fields[name] = msgspec.convert(value, _DETAILS.get(name, Any), strict=False)
+    return fields
+
+
+def _spelt(value: Any) -> Any:
+    """An id, or a sender's phone, that was written as a number."""
+    if not isinstance(value, dict):
+        return value
+    return value | {
+        name: str(value[name]) for name in ("id", "repost_of", "author") if type(value.get(name)) is int
+    }
 
 
 def _scrubbed(value: Any) -> Any:

@@ -66,7 +66,7 @@ def test_heavy_traffic_is_packed_into_arrays_in_order():
         (b"nonsense", "not JSON"),
         (b"42", "Expected `object`"),
         (b'{"type":"post","source":"x","id":"1"}', "missing required field `text`"),
-        (b'{"type":"post","source":"x","id":1,"text":""}', "$.id"),
+        (b'{"type":"post","source":"x","id":1e18,"text":""}', "$.id"),
         (b'{"type":"post","source":"x","id":"","text":""}', "empty"),
         (b'{"v":2,"type":"post","source":"x","id":"1","text":""}', "version"),
         (b'{"type":"poll"}', "$.type"),
@@ -134,3 +134,19 @@ def test_a_damaged_record_never_raises_and_never_vanishes(data):
     assert messages or unreadable
     for letter in unreadable:
         json.dumps([letter.reason.encode().decode(), record.names(letter.payload)])
+
+
+def test_a_post_from_another_program_needs_only_its_text():
+    sent = b'{"id": 1900000000000000123, "text": "help", "lat": "6.5", "lon": 80, "created_at": "noon"}'
+    [post], [] = record.unpack(sent, "topic/0/1")
+    assert (post.id, post.lat, post.lon, post.created_at) == ("1900000000000000123", 6.5, 80, None)
+
+
+def test_plain_posts_are_one_only_when_they_are_delivered_again():
+    def keys(sent, origin="topic/0/1"):
+        return {(post.source, post.scope, post.id) for post in record.unpack(sent, origin)[0]}
+
+    twins = b'[{"text": "help"}, {"text": "help"}]'
+    assert len(keys(twins) | keys(twins)) == 2
+    assert len(keys(twins) | keys(twins, "topic/0/2")) == 4
+    assert len(keys(b'[{"id": 1, "text": "help a"}, {"id": 1, "text": "help b"}]')) == 2
