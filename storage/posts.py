@@ -9,7 +9,7 @@ from sqlalchemy import Column, Connection, Row, select
 
 from ..core.assessment import Assessment
 from ..core.post import Post, now
-from . import bulk
+from . import bulk, echoes
 from .database import lock
 from .schema import pending, posts, tombstones, versions
 
@@ -79,10 +79,13 @@ def add(connection: Connection, screened: Sequence[tuple[Post, Verdict]]) -> lis
         offered.setdefault(post_key(pair[0].source, pair[0].scope, pair[0].id), pair)
     moment = now()
     rows = [_row(key, post, verdict, moment) for key, (post, verdict) in offered.items()]
+    echoed = {key: words for key, (post, _) in offered.items() if (words := echoes.echoed(post))}
+    originals = {row[1] for row in rows if row[1]}.union(*echoed.values())
 
     hold(connection, labelling=False)
-    deleted = present(connection, tombstones.c.key, [*offered, *{row[1] for row in rows if row[1]}])
+    deleted = present(connection, tombstones.c.key, [*offered, *originals])
     known = deleted | present(connection, versions.c.key, offered)
+    known.update(key for key, words in echoed.items() if not deleted.isdisjoint(words))
     if known:
         rows = [row for row in rows if row[0] not in known and row[1] not in deleted]
     added = []

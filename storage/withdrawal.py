@@ -9,10 +9,11 @@ from sqlalchemy import Connection, Row, delete, func, or_, select, update
 from ..core.clues import Triage
 from ..core.errors import InputError
 from ..core.post import now
+from . import echoes
 from .bulk import among
 from .database import upsert
 from .desk import hooks
-from .posts import hold, post_key
+from .posts import hold, post_key, post_of
 from .schema import dead_letters, features, pending, posts, tombstones, versions
 
 _ERASED = {"text": ""} | dict.fromkeys(("author", "url", "lat", "lon", "media", "cues"))
@@ -33,7 +34,9 @@ def withdraw(connection: Connection, triage: Triage, keys: Collection[bytes]) ->
         pks.update(retweets)
         keys.update(connection.scalars(select(posts.c.key).where(among(connection, posts.c.pk, retweets))))
     moment = now()
-    upsert(connection, tombstones, [{"key": key, "at": moment} for key in keys], update=())
+    rows = connection.execute(select(posts).where(among(connection, posts.c.pk, pks))).all() if pks else []
+    barred = keys.union(*(echoes.foreseen(post_of(row)) for row in rows))
+    upsert(connection, tombstones, [{"key": key, "at": moment} for key in barred], update=())
     for column in (dead_letters.c.key, dead_letters.c.original_key):
         connection.execute(delete(dead_letters).where(among(connection, column, keys)))
     erase(connection, triage, sorted(pks))

@@ -111,11 +111,11 @@ def withdrawn(connection: Connection, triage: Triage, pks: Collection[int]) -> N
 
 
 def expire(connection: Connection, triage: Triage, cutoff: datetime) -> int:
-    """Remove some of the incidents raised before `cutoff` that are closed, or are warnings that nobody has
-    taken up, and say how many. Their posts are then `UNATTACHED`."""
+    """Remove some of the incidents raised before `cutoff` that are closed, and of the warnings that have gone
+    quiet with nobody taking them up. Gives how many. Their posts are then `UNATTACHED`."""
     column = incidents.c
     closed = column.status.in_(CLOSED) & (column.closed_at < max(cutoff, now() - GRACE))
-    ignored = (column.status == "open") & (column.level <= 1)
+    ignored = (column.status == "open") & (column.level <= 1) & (column.last_post_at < cutoff)
     ignored &= ~exists().where(events.c.incident == column.id, events.c.actor.is_not(None))
     with ledger(connection) as book:
         ids = [

@@ -13,6 +13,7 @@ from tocsin.core import record
 from tocsin.core.post import Deletion, Edit, Post, now
 from tocsin.storage import queue, retention
 from tocsin.storage.desk import hooks
+from tocsin.storage.desk.tables import incidents
 from tocsin.storage.schema import dead_letters, features, pending, tombstones
 
 START = now()
@@ -117,6 +118,34 @@ def test_a_deletion_leaves_no_trace_of_the_text_and_a_replay_brings_none_back(li
         database.checkpoint()
         file = Path(database.url.database)
         assert not any(b"quayside" in path.read_bytes().lower() for path in file.parent.glob(f"{file.name}*"))
+
+
+def test_a_late_retweet_that_names_no_id_is_barred_but_no_other_plea_is(line):
+    plea = "Family of five trapped & cold, the water is at the door, please send a boat to {} Quayside Lane. "
+    gone, other = (plea.format(house) * 2 for house in (12, 14))
+    unsigned = "We are trapped in the school at Quayside"
+    line.run(post(1, gone, author="Zubaida"), post(2, unsigned), post(3, "help"))
+    line.run(post(4, f"RT @zubaida: {other}"))
+    line.run(*(Deletion(source="x", id=id) for id in "1234"))
+
+    barred = [
+        f"RT @zubaida: {gone}",
+        f"RT @zubaida: {gone}"[:139].replace("&", "&amp;") + "…",
+        f"RT @anyone: {unsigned}",
+    ]
+    kept = [f"RT @zubaida: {other}"[:139] + "…", f"RT @zubaida: {other}", f"RT @amal: {gone}", "RT @a: help"]
+    line.run(*(post(f"late {n}", text) for n, text in enumerate(barred + kept)))
+    assert [row.text for row in line.rows() if row.text] == kept
+
+
+def test_an_untouched_warning_stays_while_it_is_still_passed_on(line, database):
+    old = now() - timedelta(days=31)
+    line.run(post(1, "dam warning", received_at=old), post(2, "storm warning", received_at=old))
+    line.run(post(3, "dam warning", repost_of="1"))
+    with database.write() as connection:
+        connection.execute(incidents.update().values(raised_at=old))
+    list(retention.expire(database, line.steps.filing.triage, now() - timedelta(days=30)))
+    assert [row.id for row in line.rows()] == ["1", "3"]
 
 
 def test_a_withdrawn_post_is_not_assessed_again(line, database):

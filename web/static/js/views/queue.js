@@ -17,7 +17,7 @@ import { number } from "../kit/words.js";
 // A night's dispatched incidents would bury those that still need someone, so they have a list of their own.
 const status = ["open", "claimed"];
 
-function incidents({ label, defaults, order, calm }, signal) {
+function incidents({ label, defaults, order, calm, terms }, signal) {
   const list = steadyList({
     label,
     row: incidentRow,
@@ -31,7 +31,10 @@ function incidents({ label, defaults, order, calm }, signal) {
     signal,
     show(items, { more, fresh }) {
       list.show(items, fresh);
-      patch(list.foot, more ? button("more", "Show more") : !items.length && empty(calm));
+      patch(list.foot, [
+        more ? button("more", "Show more") : !items.length && empty(calm),
+        terms && items.length > 0 && h("p.quiet", terms),
+      ]);
     },
     fail(error) {
       if (error.status === 422) list.show([], true);
@@ -107,6 +110,8 @@ export const warnings = (signal) =>
       defaults: { level: ["1"], status },
       order: "newest",
       calm: "There are no warnings.",
+      terms:
+        "A warning is no incident until someone acts on it. Left alone, it is removed with the old posts.",
     },
     signal,
   );
