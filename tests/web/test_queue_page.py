@@ -140,6 +140,10 @@ def test_a_post_is_only_ever_text_in_its_own_direction(site, visit):
     page.get_by_role("dialog").wait_for()
     press(page, "f")
     expect(page.locator(".rows")).to_contain_text("dialect: Egypt")
+    press(page, "Shift+A")
+    expect(page.locator(".rows")).not_to_contain_text("Egypt")
+    press(page, "b")
+    expect(page.locator(".rows")).to_contain_text("dialect: Egypt")
     assert all(url.startswith(site.url) for url in asked)
 
 

@@ -100,7 +100,8 @@ export function handleCorrections({ current, changed, erased, signal }) {
     const post = current();
     if (!post || !isArabic(post)) return post && toast("Only Arabic posts have a dialect.");
     const set = (code) => correct(post, { dialect: code }, `Dialect set to ${dialectName(code)}`);
-    if (given) set(given);
+    const known = given === "again" ? localStorage.getItem("dialect") : given;
+    if (known) set(known);
     else get("/dialects").then((regions) => pickDialect(regions, set), complain);
   }
 
@@ -133,7 +134,7 @@ function pickDialect(regions, set) {
     title: "Dialect",
     content: [groups, h("h3", "No dialect"), h("div.choices", option("standard"))],
   });
-  const choose = (code) => (dialog.close(), set(code));
+  const choose = (code) => (dialog.close(), localStorage.setItem("dialect", code), set(code));
   dialog.onkeydown = (event) => {
     const code =
       /^[a-z]$/.test(keyOf(event)) &&
