@@ -39,7 +39,8 @@ def command(
     from ..core.incident import URGENT, Filter
     from ..core.settings import load_settings
     from ..core.settings.desk import DeskSettings
-    from ..storage.database import open_database
+    from ..storage import queue, sample
+    from ..storage.database import open_database, used_table
     from ..storage.desk import export
     from ..storage.desk.desk import Desk
     from ..triage.reader import Reader
@@ -67,10 +68,18 @@ def command(
     if format is Format.xlsx and sys.stdout.isatty():
         raise InputError("An xlsx file cannot be shown here. Add `> posts.xlsx` to the command.")
     settings = load_settings()
-    with closing(open_database(settings)) as database:
-        desk = Desk(
-            database, Reader(DeskSettings()), settings.desk
-        )  # places are stored: no gazetteer is needed
+    if invented := sample.instead(settings):
+        typer.echo("There are no real posts here yet, so this is the invented sample.", err=True)
+    with closing(open_database(invented or settings)) as database:
+        with database.read() as connection:
+            if used_table(connection) != "posts":
+                typer.echo(
+                    f"No posts are in {database}. Check TOCSIN_HOME and TOCSIN_DATABASE_URL.", err=True
+                )
+            elif waiting := queue.backlog(connection).count:
+                typer.echo(f"Posts that wait for a worker may be missing: {waiting:,}.", err=True)
+        # Places are stored, so no gazetteer is needed.
+        desk = Desk(database, Reader(DeskSettings()), settings.desk)
         rows = (export.incident_rows if incidents else export.rows)(desk, wanted)
         sys.stdout.buffer.writelines(FORMATS[format].write(rows, export.COLUMNS, local))
         sys.stdout.flush()

@@ -50,7 +50,7 @@ def command(
         opened = open_sources(names, settings, options)
         if invented:
             home = settings.home / "sample"
-            typer.echo(f"Playing an invented sample. Other commands see it with TOCSIN_HOME={home}", err=True)
+            typer.echo(f"Playing an invented sample, into a database of its own in {home}.", err=True)
         elif not names:
             typer.echo(
                 "No source is named, so this serves the stored posts. For a demonstration: tocsin run sample",

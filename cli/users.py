@@ -26,11 +26,18 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="The user's name.")]
 
 
 @contextmanager
-def _database() -> Iterator["Database"]:
+def _database(*, or_sample: bool = True) -> Iterator["Database"]:
     from ..core.settings import load_settings
+    from ..storage import sample
     from ..storage.database import open_database
 
-    with closing(open_database(load_settings())) as database:
+    settings = load_settings()
+    if (invented := sample.instead(settings)) and or_sample:
+        _say("Nothing is set up here yet, so this is for the invented sample.")
+        settings = invented
+    elif invented:
+        _say("This is for real work, not the sample. Start `tocsin run` again, with your sources.")
+    with closing(open_database(settings)) as database:
         yield database
 
 
@@ -54,7 +61,7 @@ def add(
     """Add a user. The password is asked for, or read from standard input."""
     from ..web.access import accounts
 
-    with _database() as database:
+    with _database(or_sample=False) as database:
         secret = _ask_password() if password else None
         name = accounts.add(database, name, role.value, secret)
     _say(f"Added {name} as {role}." + ("" if secret else f" Next: tocsin users link {name}"))

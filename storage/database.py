@@ -256,13 +256,14 @@ def _parse(url: str) -> URL:
         parsed = make_url(url)
     except (exc.ArgumentError, ValueError):
         raise wrong from None
-    if "@" in (parsed.host or ""):
+    # The rest of such a password would be taken for the host, and so be looked up and logged.
+    if parsed.password is not None and url.split(":", 2)[2].count("@") > 1:
         raise SettingsError("The database URL has two @ signs. Write the one in the password as %40.")
     if parsed.get_backend_name() in ("postgres", "postgresql"):
         return parsed.set(drivername="postgresql+psycopg")
     if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
         raise wrong
-    return parsed
+    return parsed.set(drivername="sqlite")
 
 
 def _postgres_engine(url: URL) -> Engine:
@@ -320,6 +321,8 @@ def _postgres_fault(error: BaseException) -> type[StorageError] | None:
 
     state = getattr(error, "sqlstate", None)
     if state is None:
+        if "invalid connection option" in str(error):
+            return StorageError
         if not isinstance(error, OperationalError | InterfaceError):
             return None
         return StorageError if any(words in str(error) for words in _REFUSALS) else Unavailable

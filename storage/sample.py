@@ -3,6 +3,7 @@
 import fcntl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from pydantic import SecretStr
 
@@ -21,20 +22,39 @@ def deployed(settings: Settings) -> bool:
         return used_table(connection) is not None
 
 
+def instead(settings: Settings) -> Settings | None:
+    """The settings of the sample, if that is all there is: it is playing, or nothing else has run here."""
+    folder = settings.home / "sample"
+    if not (folder / FILE_NAME).exists() or deployed(settings):
+        return None
+    with _turn(folder) as idle:
+        return None if idle and (settings.home / FILE_NAME).exists() else _pointed_at(folder, settings)
+
+
 @contextmanager
 def apart(settings: Settings) -> Iterator[Settings]:
     """The same settings, but for an empty SQLite file of its own, and with no broker and no alerts."""
     folder = settings.folder("sample")
+    with _turn(folder) as idle:
+        if not idle:
+            raise StorageError("The sample is playing already, in another terminal. Stop that one first.")
+        for suffix in ("", "-wal", "-shm"):
+            (folder / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
+        yield _pointed_at(folder, settings)
+
+
+@contextmanager
+def _turn(folder: Path) -> Iterator[bool]:
+    """False if another process has it."""
     with (folder / "lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            idle = True
         except BlockingIOError:
-            raise StorageError(
-                "The sample is playing already, in another terminal. Stop that one first."
-            ) from None
-        for suffix in ("", "-wal", "-shm"):
-            (folder / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
-        url = SecretStr(sqlite_url(folder / FILE_NAME))
-        yield settings.model_copy(
-            update={"database_url": url, "kafka": None, "alerts": type(settings.alerts)()}
-        )
+            idle = False
+        yield idle
+
+
+def _pointed_at(folder: Path, settings: Settings) -> Settings:
+    url = SecretStr(sqlite_url(folder / FILE_NAME))
+    return settings.model_copy(update={"database_url": url, "kafka": None, "alerts": type(settings.alerts)()})

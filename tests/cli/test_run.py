@@ -9,6 +9,7 @@ from contextlib import closing
 import httpx
 import pytest
 from fakes import FATAL, POISON
+from kafka import KafkaProducer
 from servers import free_port, scratch_database, wait_for
 from sqlalchemy import MetaData, select
 
@@ -16,6 +17,7 @@ from tocsin.agents.embedded import drain
 from tocsin.core.post import Post
 from tocsin.core.settings import load_settings
 from tocsin.storage.database import Database, open_database, sqlite_url
+from tocsin.storage.sample import deployed
 from tocsin.storage.schema import posts
 
 on_sqlite = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
@@ -77,6 +79,42 @@ def test_with_no_source_the_sample_plays_until_there_are_real_posts(tocsin, file
     assert "invented sample" in tocsin("run", "--once").stderr
     tocsin("run", file, "--once")
     assert "serves the stored posts" in tocsin("run", "--once").stderr
+
+
+def test_export_shows_the_sample_until_there_are_real_posts(tocsin, file):
+    tocsin("run", "--once")
+    done = tocsin("export", "--all", "--format", "jsonl")
+    assert "invented sample" in done.stderr
+    assert {json.loads(line)["source"] for line in done.stdout.splitlines()} == {"sample"}
+    tocsin("ingest", file)
+    done = tocsin("export", "--all", "--format", "jsonl")
+    assert (done.stdout, done.stderr) == ("", "Posts that wait for a worker may be missing: 6.\n")
+
+
+def test_a_new_link_signs_in_to_the_sample_that_is_playing(tocsin, spawn, home):
+    assert "No posts are in" in tocsin("export").stderr
+    process = spawn("run", "--no-browser", "--port", 0)
+    wait_for(lambda: "#sign-in=" in process.log.read_text())
+    url, secret = tocsin("users", "link").stdout.strip().split("/#sign-in=")
+    assert httpx.post(f"{url}/api/session/link", json={"secret": secret}, timeout=60).status_code == 200
+    assert not deployed(load_settings())
+
+
+def test_ingest_needs_only_a_broker_and_other_programs_may_send_plain_posts(kafka, file, tocsin):
+    assert "6 posts taken" in tocsin("ingest", file).stderr
+    with closing(KafkaProducer(bootstrap_servers=kafka, enable_idempotence=False)) as producer:
+        producer.send(load_settings().broker.topic, b'{"id": 7, "text": "bleeding"}').get(60)
+    with closing(open_database(load_settings())) as database:
+        assert texts(database) == []
+    tocsin("worker", "--once")
+    stored = labels(tocsin("export", "--all", "--format", "jsonl").stdout)
+    assert sorted(stored) == [*(f"00{n}" for n in range(len(TEXTS))), "7"]
+
+
+def test_a_file_that_cannot_be_written_is_told_in_a_line(tocsin, home):
+    (home / "sample" / "lock").mkdir(parents=True)
+    done = tocsin("run", "--once", check=False)
+    assert (done.returncode, done.stderr) == (1, f"tocsin: Is a directory ({home}/sample/lock).\n")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -86,6 +86,18 @@ def test_a_database_that_is_away_is_waited_for_and_its_password_stays_out_of_the
     assert "hunter2" not in caplog.text
 
 
+@pytest.mark.parametrize("password", ["a@hunter2", "a@hunter2/b", "a@hunter2?b", "a@hunter2:1/b"])
+def test_the_end_of_a_password_is_never_taken_for_the_host(password):
+    with pytest.raises(SettingsError, match="%40") as raised:
+        Database(f"postgresql://tocsin:{password}@127.0.0.1/tocsin")
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_misspelt_option_in_the_url_is_named():
+    with pytest.raises(StorageError, match='option "sslmod"'):
+        Database(f"postgresql://tocsin@127.0.0.1:{free_port()}/tocsin?sslmod=require").migrate()
+
+
 def test_a_database_that_does_not_exist_is_not_waited_for(postgres_server, monkeypatch):
     url = make_url(postgres_server).set(database="misspelt").render_as_string(hide_password=False)
     monkeypatch.setenv("TOCSIN_DATABASE_URL", url)
