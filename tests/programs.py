@@ -65,16 +65,11 @@ def _fetch(name):
     prefix = CACHE / package.replace("=", "-")
     if not (prefix / "fetched").exists() and shutil.which("micromamba"):
         shutil.rmtree(prefix, ignore_errors=True)
-        create = [
-            "micromamba",
-            "create",
-            "-qy",
-            "-p",
-            prefix,
-            "--override-channels",
-            "-cconda-forge",
-            package,
-        ]
-        if subprocess.run(create, umask=0o022, timeout=1200).returncode == 0:
+        if subprocess.run(creating("micromamba", prefix, package), umask=0o022, timeout=1200).returncode == 0:
             (prefix / "fetched").touch()
     return prefix / "bin" / name if (prefix / "fetched").exists() else None
+
+
+def creating(micromamba, prefix, *packages):
+    """The command that installs these from conda-forge."""
+    return [micromamba, "create", "-qy", "-p", prefix, "--override-channels", "-cconda-forge", *packages]

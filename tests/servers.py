@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
-from programs import program
+from programs import creating, program
 from sqlalchemy import make_url
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -180,16 +180,8 @@ class Kafka(Server):
         presto = prefix / "opt" / "presto-server"
         # A package gets its entry once its files are in place, so a fetch that was cut short is made again.
         if not all(any(prefix.glob(f"conda-meta/{name}-*.json")) for name in ("presto-server", "openjdk")):
-            create = [
-                program("micromamba"),
-                "create",
-                "-qy",
-                "-p",
-                prefix,
-                "--override-channels",
-                "-cconda-forge",
-            ]
-            subprocess.run([*create, "presto-server=0.284", "openjdk=11"], check=True)
+            create = creating(program("micromamba"), prefix, "presto-server=0.284", "openjdk=11")
+            subprocess.run(create, check=True)
         lacking = ("scala-library-2.12*.jar", "jackson-annotations-*.jar", "zstd-jni-*.jar")
         jars = [*(min(presto.rglob(name)) for name in lacking), presto / "plugin" / "kafka" / "*"]
         lean = [f"-Xmx{heap}", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
