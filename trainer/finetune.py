@@ -15,6 +15,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..core.errors import InputError
 from ..models.bundle import read_json, write_json
 from ..models.encoder.engine import Encoder, Encoders
 from ..models.encoder.hardware import cpu_has_bf16
@@ -173,6 +174,10 @@ def finetune(
         name: t / _GAIN if name.endswith(".b") else t for name, t in (start.tensors if start else {}).items()
     }
     network = _Network(encoder, tuning, initial)
+    if any(name not in network.trained and not name.endswith(".seen") for name in initial):
+        raise InputError(
+            "The tuning freezes layers, or is of a kind, that the starting point does not match."
+        )
     tokens = encoder.tokenize(texts).firsts()
     weights = [*network.trained.values(), *heads.to(network.device).train().parameters()]
     groups = [
@@ -215,7 +220,8 @@ def measured(
     encoders: Encoders, spec: EncoderSpec, tensors: dict[str, Tensor], texts: Sequence[str]
 ) -> Tuned:
     """Add the range and mean of each projection's inputs over a sample of `texts`, which int8 needs."""
-    encoder = encoders.build(spec, tensors)
+    tensors = {name: tensor for name, tensor in tensors.items() if not name.endswith(".seen")}
+    encoder = encoders.build(spec, tensors)  # with no ranges, so not in int8
     seen: dict[str, list[Tensor]] = defaultdict(list)
 
     def watched(index: int) -> Layer:
@@ -244,5 +250,5 @@ def measured(
     pinned = structs.replace(spec, revision=encoder.checkpoint.revision, layers=encoder.depth)
     for name, batches in seen.items():
         low, high, mean = torch.stack(batches, 1)
-        tensors = tensors | {f"{name}.seen": torch.stack([low.amin(0), high.amax(0), mean.mean(0)]).half()}
+        tensors[f"{name}.seen"] = torch.stack([low.amin(0), high.amax(0), mean.mean(0)]).half()
     return Tuned(pinned, tensors)

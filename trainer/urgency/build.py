@@ -2,7 +2,6 @@
 
 import logging
 import random
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,14 +10,13 @@ import numpy as np
 from ...core.assessment import NEEDS, URGENT_LEVEL
 from ...core.errors import InputError
 from ...core.language import detect
-from ...models.bundle import SHIPPED, seal, verify, write_json
+from ...models.bundle import seal, verify, write_json
 from ...models.encoder.engine import Encoders
 from ...models.urgency import cleaning
 from ...models.urgency.ensemble import as_bytes
 from ...models.urgency.lexical import Lexical
 from ...models.urgency.members import load_member
 from ...models.urgency.outputs import odds_from
-from ...models.urgency.reader import linear, load_linear
 from ...models.urgency.spec import (
     CLEANING_FILE,
     HEADS_FILE,
@@ -27,11 +25,9 @@ from ...models.urgency.spec import (
     UrgencySpec,
     Voter,
 )
-from ..finetune import Tuned, measured
-from .adapt import Adapted, adapt
-from .folds import Folds, check_enough, split
+from .encoder import recipe_folds, train_encoder
 from .heads import factor, fit_head, save_linear
-from .labels import Example, Targets, written_examples
+from .labels import Example, Targets
 from .lexical import fit_lexical
 from .lines import draw_lines, importance
 from .memory import FOLDS, Memory
@@ -42,39 +38,6 @@ from .shortcuts import fit_shortcuts
 from .survey import survey
 
 log = logging.getLogger(__name__)
-
-
-def _folds(recipe: Recipe, examples: Sequence[Example]) -> Folds:
-    check_enough(examples)
-    folds = split([*examples, *(written_examples() if recipe.written else ())], recipe.reference_events)
-    choose = random.Random(0)
-    training = [
-        example
-        for example in folds.training
-        if choose.random()
-        < (recipe.written if example.written else recipe.originals if example.untranslated else 1)
-    ]
-    if len({e.urgent for e in folds.calibration}) < 2 or len({e.urgent for e in training}) < 2:
-        raise InputError("Too few rows: the eighth that is kept to set the thresholds has only one class.")
-    return Folds(training, folds.calibration, folds.reference)
-
-
-def _repeated(examples: Sequence[Example], repeats: Sequence[int]) -> list[Example]:
-    """So that one disaster's way of asking for help does not drown out the others'."""
-    largest = Counter(e.event for e in examples if e.urgent and not e.written).most_common(1)
-    once = {"", *(event for event, _ in largest)}
-    return [e for e in examples for _ in range(1 if e.event in once else repeats[e.levels[0]])]
-
-
-def _shipped() -> Adapted:
-    part = SHIPPED / "urgency"
-    verify(part)
-    projection, heads = load_linear(part / PROJECTION_FILE), load_linear(part / HEADS_FILE)
-    return Adapted(
-        Tuned.load(part / "encoder"),
-        (heads.weight @ projection.weight).detach(),
-        heads(projection.bias).detach(),
-    )
 
 
 def build(
@@ -88,7 +51,7 @@ def build(
     """Write a sealed part into the empty folder `part`. The slow stages are kept in `cache`."""
     if not unlabelled and any(isinstance(m, ClassifierRecipe) and m.self_training for m in recipe.members):
         raise InputError("The recipe self-trains. Give it posts with --unlabelled.")
-    folds = _folds(recipe, examples)
+    folds = recipe_folds(recipe, examples)
     labelled = [*folds.training, *folds.calibration, *folds.reference]
     training, calibration, reference = np.split(
         np.arange(len(labelled)), np.cumsum([len(folds.training), len(folds.calibration)])
@@ -101,13 +64,8 @@ def build(
     cleaned = [cleaning.clean(example.text) for example in labelled]
     depths = [depth for depth in recipe.exits if depth]
 
-    adapted = _shipped() if recipe.start == "shipped" else None
-    spec = adapted.tuned.spec if adapted else recipe.encoder
-    if recipe.tuning:
-        adapted = adapt(
-            encoders, spec, recipe.tuning, _repeated(folds.training, recipe.repeats), depths, cache, adapted
-        )
-    (adapted.tuned if adapted else measured(encoders, spec, {}, cleaned)).save(part / "encoder")
+    tuned, head = train_encoder(recipe, folds.training, encoders, cache)
+    tuned.save(part / "encoder")
     encoder = encoders.open(part / "encoder")
 
     others: list[str] = []
@@ -120,7 +78,7 @@ def build(
         encoder, cleaned + others, [*depths, encoder.depth], cache / f"survey-{verify(part).digest()}"
     )
     pooled = surveyed.pooled[encoder.depth].float()
-    head = linear(adapted.weight, adapted.bias) if adapted else fit_head(pooled[training], targets[training])
+    head = head or fit_head(pooled[training], targets[training])
     projection, heads = factor(head, pooled)
     save_linear(part / PROJECTION_FILE, projection)
     save_linear(part / HEADS_FILE, heads)

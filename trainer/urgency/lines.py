@@ -44,15 +44,18 @@ def best_line(
 def _vote_lines(odds: Floats, truth: Truth, weights: Floats, beta: float) -> list[float]:
     """An any-positive vote is worse than its best member unless the others speak only when they are sure.
 
-    So each line is set in turn against the rest, until they settle. A member always keeps its surest quarter.
+    So each line is set in turn against the rest, until they settle. Only the best member is asked for recall,
+    and every member keeps its surest quarter.
     """
     most = np.quantile(odds[truth], 0.75, axis=0)
     alone = [np.corrcoef(sigmoid(column), truth)[0, 1] for column in odds.T]
     lines = np.full(odds.shape[1], np.inf, np.float32)
     for _ in range(3):
-        for voter in np.argsort(alone)[::-1]:
+        for rank, voter in enumerate(np.argsort(alone)[::-1]):
             others = 1 - np.delete(1 - _blurred(odds, lines), voter, 1).prod(1)
-            lines[voter] = best_line(odds[:, voter], truth, weights, beta, others, most[voter])
+            lines[voter] = best_line(
+                odds[:, voter], truth, weights, min(beta, 1) if rank else beta, others, most[voter]
+            )
     return [round(line, 1) for line in lines.tolist()]
 
 

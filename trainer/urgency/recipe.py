@@ -39,7 +39,7 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """How often in an epoch a real post of each level is shown, if it is not of the event with most pleas."""
     reference_events: tuple[str, ...] = ()
     """Kept out of training, to measure with, and to judge retrained models by."""
-    recall_weight: Annotated[float, Meta(ge=0)] = 2.0
+    recall_weight: Annotated[float, Meta(ge=0)] = 1.5
     """The beta of the F-score that the members' lines are set for, together. 0 leaves each at even odds."""
     exits: tuple[int, ...] = ()
     """After which layers a plain post may leave; 0 is the screen."""

@@ -48,7 +48,8 @@ def fit_shortcuts(
     torch.manual_seed(0)
     shortcuts = Shortcuts(encoder.width, encoder.checkpoint.config["vocab_size"], list(depths))
     taught, held = np.flatnonzero(~held_out), np.flatnonzero(held_out)
-    levels = decide(spec, outputs, odds).levels
+    # The other members vote on every post, whether it leaves early or not.
+    levels = decide(spec, outputs, np.where([v.kind == "encoder" for v in spec.voters], odds, -99)).levels
     trusted = trusted_languages(languages[taught][levels[taught] >= URGENT_LEVEL].tolist())
     shortcuts.screen.known = known_tokens(surveyed.tokens.take(taught), len(shortcuts.screen.known))
     familiar = np.isin(languages, trusted) & ~strange(shortcuts.screen.known.numpy(), surveyed.tokens)

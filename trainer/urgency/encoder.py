@@ -1,0 +1,70 @@
+"""The encoder that a recipe asks for, and the examples that it learns from."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from torch import nn
+
+from ...core.errors import InputError
+from ...models.bundle import SHIPPED, verify
+from ...models.encoder.engine import Encoders
+from ...models.urgency.cleaning import clean
+from ...models.urgency.reader import linear, load_linear
+from ...models.urgency.spec import HEADS_FILE, PROJECTION_FILE
+from ..finetune import Tuned, measured
+from .adapt import Adapted, adapt
+from .folds import Folds, check_enough, split
+from .labels import Example, written_examples
+from .recipe import Recipe
+
+
+def recipe_folds(recipe: Recipe, examples: Sequence[Example]) -> Folds:
+    check_enough(examples)
+    written = written_examples() if recipe.written else []
+    folds = split([*examples, *written], recipe.reference_events)
+    choose = random.Random(0)
+    training = [
+        example
+        for example in folds.training
+        if choose.random()
+        < (recipe.written if example.written else recipe.originals if example.untranslated else 1)
+    ]
+    if len({e.urgent for e in folds.calibration}) < 2 or len({e.urgent for e in training}) < 2:
+        raise InputError("Too few rows: the eighth that is kept to set the thresholds has only one class.")
+    return Folds(training, folds.calibration, folds.reference)
+
+
+def _repeated(examples: Sequence[Example], repeats: Sequence[int]) -> list[Example]:
+    """So that one disaster's way of asking for help does not drown out the others'."""
+    largest = Counter(e.event for e in examples if e.urgent and not e.written).most_common(1)
+    once = {"", *(event for event, _ in largest)}
+    return [e for e in examples for _ in range(1 if e.event in once else repeats[e.levels[0]])]
+
+
+def _shipped() -> Adapted:
+    part = SHIPPED / "urgency"
+    verify(part)
+    projection, heads = load_linear(part / PROJECTION_FILE), load_linear(part / HEADS_FILE)
+    return Adapted(
+        Tuned.load(part / "encoder"),
+        (heads.weight @ projection.weight).detach(),
+        heads(projection.bias).detach(),
+    )
+
+
+def train_encoder(
+    recipe: Recipe, training: Sequence[Example], encoders: Encoders, cache: Path
+) -> tuple[Tuned, nn.Linear | None]:
+    """The encoder, and the head that was trained with it, if one was."""
+    adapted = _shipped() if recipe.start == "shipped" else None
+    spec = adapted.tuned.spec if adapted else recipe.encoder
+    if recipe.tuning:
+        depths = [depth for depth in recipe.exits if depth]
+        adapted = adapt(
+            encoders, spec, recipe.tuning, _repeated(training, recipe.repeats), depths, cache, adapted
+        )
+    if adapted is None:
+        return measured(encoders, spec, {}, [clean(example.text) for example in training]), None
+    return adapted.tuned, linear(adapted.weight, adapted.bias)
