@@ -95,6 +95,8 @@ def seed_dictionary(parallel: Sequence[tuple[str, str]]) -> dict[str, str]:
     both = (forward >= 0) & (backward[forward] == np.arange(len(forward)))
     links = Counter(zip(other.ids[both].tolist(), english.ids[forward[both]].tolist(), strict=True))
     dictionary: dict[str, str] = {}
-    for (word, translation), _ in links.most_common():
-        dictionary.setdefault(other.words[word], english.words[translation])
+    for (word, translation), times in links.most_common():
+        # A rare word is aligned with whatever is left over, so a link that is seen once is mostly wrong.
+        if times > 1:
+            dictionary.setdefault(other.words[word], english.words[translation])
     return dictionary

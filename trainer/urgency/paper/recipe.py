@@ -42,7 +42,8 @@ class InDomain(_Features, frozen=True, kw_only=True, tag="in-domain"):
     """fastText vectors, trained on the recipe's own posts, labelled and not."""
 
     dimensions: Positive = 100
-    epochs: Positive = 5
+    epochs: Positive | None = None
+    """Unset, 5; or up to 50 on a small text."""
 
 
 class CrossLingual(_Features, frozen=True, kw_only=True, tag="cross-lingual"):
@@ -57,7 +58,8 @@ class CrossLingual(_Features, frozen=True, kw_only=True, tag="cross-lingual"):
     """The same for the other language."""
     words: Positive = WORDS
     dimensions: Positive = 100
-    epochs: Positive = 5
+    epochs: Positive | None = None
+    """Unset, 5; or up to 50 on a small text."""
 
 
 Features = FromEncoder | FromFile | InDomain | CrossLingual

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 # In less text than this, a word seen once is kept: its letters alone give it a vector.
 _AMPLE_WORDS = 500_000
+# fastText's five epochs leave the vectors of a small text all alike. So many words must pass.
+_LEAST_READ = 4_000_000
 
 
 def _gensim() -> Any:
@@ -74,13 +76,14 @@ def read_vectors(path: Path, limit: int) -> WordVectors:
     return vectors
 
 
-def train_vectors(cleaned: Sequence[str], dimensions: int, epochs: int, cache: Path) -> WordVectors:
+def train_vectors(cleaned: Sequence[str], dimensions: int, epochs: int | None, cache: Path) -> WordVectors:
     """fastText's skip-gram (Bojanowski et al. 2017), on one thread, to come out the same each time."""
+    sentences = [text.split() for text in cleaned]
+    if not (count := sum(map(len, sentences))):
+        raise InputError("There is no text to train word vectors on.")
+    epochs = epochs or min(50, max(5, _LEAST_READ // count))
 
     def train() -> Arrays:
-        sentences = [text.split() for text in cleaned]
-        if not (count := sum(map(len, sentences))):
-            raise InputError("There is no text to train word vectors on.")
         log.info("Training word vectors on %d words", count)
         trained = _gensim().models.FastText(
             sentences,
