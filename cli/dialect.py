@@ -13,7 +13,9 @@ _LABELS = "Files with a `text`, a `country` and perhaps a `province`, such as NA
 _VARIETIES = "A file whose `dialect` column is `msa` for Standard Arabic, such as ArSarcasm's. Repeatable."
 
 Labelled = Annotated[list[Path], typer.Argument(help=_LABELS, show_default=False)]
-RecipeName = Annotated[str, typer.Option(help="default, ngrams, paper, paper-small, or a TOML file.")]
+RecipeName = Annotated[
+    str, typer.Option(help="default, ngrams, paper, paper-small, paper-svm, or a TOML file.")
+]
 Encoder = Annotated[
     str | None,
     typer.Option(help="A BERT's name on the Hugging Face hub, or its folder, in place of the recipe's."),
