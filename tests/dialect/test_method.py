@@ -150,7 +150,7 @@ def test_stored_members_score_as_scikit_learn_does(posts, countries):
     features = Features("folded", TfIdf.fit(Ngrams(chars=(0, 0), raw=True), batch.normalised("folded"), 1))
     matrix = sparse.csr_matrix(batch.rows(features).matrix())
     boosting = GradientBoostingClassifier(
-        n_estimators=4, learning_rate=0.3, max_depth=6, min_samples_leaf=5, init="zero", random_state=0
+        n_estimators=4, learning_rate=0.1, max_depth=3, min_samples_leaf=5, init="zero", random_state=0
     )
     for kind, member, reference in (
         ("naive-bayes", Linear, MultinomialNB(alpha=0.1)),

@@ -117,11 +117,11 @@ def _boosting(
     learner: Learner, matrix: Any, labels: Integers, weights: Reals, present: Integers, count: int
 ) -> Arrays:
     columns = np.sort(np.argsort(-np.nan_to_num(chi2(matrix, labels)[0]), kind="stable")[:_TREE_COLUMNS])
-    # XGBoost's rate and depth.
+    # At a higher rate, the leaves of a rare label can grow without bound.
     model = GradientBoostingClassifier(
         n_estimators=learner.trees,
-        learning_rate=0.3,
-        max_depth=6,
+        learning_rate=0.1,
+        max_depth=3,
         min_samples_leaf=5,
         init="zero",
         random_state=0,
