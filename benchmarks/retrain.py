@@ -10,7 +10,6 @@ any labelled post may be picked; in the others, a random two thirds. Nothing tra
 import argparse
 import os
 import random
-import resource
 import shutil
 import subprocess
 import sys
@@ -54,6 +53,14 @@ ARMS = {
     "both": (True, True),
 }
 COLUMNS = ("AP", "recall", "precision")
+# The command reports its own peak, because getrusage would count the memory of the process that started it.
+MEASURED = """
+import atexit, re, time
+from tocsin.cli.main import main
+peak = lambda: re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+atexit.register(lambda: print(time.process_time(), peak()))
+main()
+"""
 
 
 class Passed:
@@ -156,7 +163,7 @@ def quality(model, source, labelled, options):
                 rest = [example for id, example in labelled.items() if id not in picked]
                 before = measured(model, rest)
                 rows = {} if flipped else {"no retraining": (before, None)}
-                arms = {"flipped corrections": (True, settings.retrain.pseudo_labels)} if flipped else ARMS
+                arms = {"flipped corrections": ARMS["both"]} if flipped else ARMS
                 for name, arm in arms.items():
                     new, failed = candidate(settings, database, model, *arm)
                     rows[name] = measured(new, rest), failed
@@ -192,21 +199,22 @@ def fill(database, count):
             )
 
 
-def cost(source, labelled, options):
+def cost(source, labelled, options, count):
     """The real command, with pseudo-labels on."""
     with tempfile.TemporaryDirectory() as home:
         database, _ = reviewed(Settings(home=home), source, labelled, 0, options.corrections)
         with closing(database):
-            fill(database, options.stored)
+            fill(database, count)
             variables = {"TOCSIN_HOME": home, "TOCSIN_RETRAIN__PSEUDO_LABELS": "true"}
-            command = [sys.executable, "-c", "from tocsin.cli.main import main; main()", "retrain", "--once"]
+            command = [sys.executable, "-c", MEASURED, "retrain", "--once"]
             began = time.monotonic()
-            subprocess.run(command, env=os.environ | variables, check=True)
-            seconds, used = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
+            cpu, peak = map(float, subprocess.check_output(command, env=os.environ | variables).split())
+            seconds = time.monotonic() - began
             (run,) = ModelStore(database).runs(1, "urgency")
     print(
-        f"\n{options.stored:,} stored posts: {seconds:.0f} s, {used.ru_utime + used.ru_stime:.0f} s of CPU, "
-        f"{used.ru_maxrss / 1024:,.0f} MB at most. {run.verdict}: {run.counts}"
+        f"\n{count:,} stored posts: {seconds:.0f} s, {cpu:.0f} s of CPU, {peak / 1024:,.0f} MB at most. "
+        f"{run.verdict}: {run.counts}",
+        flush=True,
     )
 
 
@@ -216,8 +224,8 @@ def main():
     parser.add_argument("labels", type=Path, help="levels and needs by tweet id")
     parser.add_argument("--draws", type=int, nargs="*", default=range(5), help="none, to time a run only")
     parser.add_argument("--corrections", type=int, default=200)
-    parser.add_argument("--assessed", type=int, default=8000, help="posts that go through the model")
-    parser.add_argument("--stored", type=int, default=100_000, help="posts for the timing; 0 for none")
+    parser.add_argument("--assessed", type=int, default=5000, help="posts that go through the model")
+    parser.add_argument("--stored", type=int, nargs="*", default=[100_000], help="posts for each timed run")
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "tocsin-retrain-benchmark"))
     options = parser.parse_args()
     for name in [name for name in os.environ if name.upper().startswith("TOCSIN_")]:
@@ -232,8 +240,8 @@ def main():
     print(f"Bundle {model.version}\n")
     if options.draws:
         quality(model, source, labelled, options)
-    if options.stored:
-        cost(source, labelled, options)
+    for count in options.stored:
+        cost(source, labelled, options, count)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,9 @@ class RetrainSettings(Section):
     margin: float = Field(
         0.05, gt=0, le=0.5, description="The most recall that a candidate may risk losing in any language."
     )
-    pseudo_labels: bool = Field(True, description="Learn from uncorrected traffic as well.")
+    pseudo_labels: bool = Field(
+        False, description="Let urgency learn from uncorrected posts too. In the benchmark they add nothing."
+    )
     most_posts: int = Field(
         50_000, ge=0, description="The most distinct posts that a run holds, newest first. It bounds memory."
     )

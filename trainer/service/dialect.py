@@ -21,7 +21,7 @@ _ACCURACY_MARGIN = 0.02
 
 def build(trial: Trial) -> None:
     wishes, part = trial.settings.retrain, trial.serving.parts["dialect"]
-    most = min(wishes.most_posts, _MOST_POSTS) if wishes.pseudo_labels else 0
+    most = min(wishes.most_posts, _MOST_POSTS)
     texts = [post.text[:1000] for post in trial.corrections.others(traffic.in_dialect(trial.database), most)]
     taught = [(label.text, str(label.dialect)) for label in trial.corrections.taught]
     renewal = renew(part, load(part, trial.encoders), taught, texts, trial.part)

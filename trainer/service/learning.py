@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from msgspec import structs
 from numpy.typing import NDArray
 from torch import nn
 
@@ -20,12 +21,13 @@ from ..urgency.memory import Memory
 Features = NDArray[np.int8]
 
 
-# Against a remembered example's 1. On HumAID, a third or three times this weight, or of the pull, did as well
-# to within three points of average precision.
+# Against a remembered example's 1. The gain on HumAID changes little with the weights or the pull.
 _CORRECTION_WEIGHT, _PSEUDO_WEIGHT, _PULL = 10, 0.2, 200
 _PSEUDO_LABELS, _ROUNDS = 5000, 2
 # The examples that the base finds easy hold the heads nowhere, so only this many of the hardest are used.
 _REMEMBERED = 6000
+# To keep recall, the encoder's line may fall this far in log odds, and flag this share more of calm posts.
+_LOWERINGS, _MORE_FALSE_ALARMS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6), 0.01
 
 
 @dataclass(frozen=True)
@@ -80,3 +82,24 @@ def learn(start: nn.Linear, remembered: Memory, taught: Memory, pool: Features) 
     )
     trained = self_train(lambda seed, rows: fit(rows.resampled(seed)), predict, labelled, len(pool), growth)
     return fit(trained.rows), len(trained.rows) - len(labelled)
+
+
+def keeping_recall(base: Judge, heads: nn.Linear, calibration: Memory) -> UrgencySpec:
+    """The base's lines, with the encoder's lowered a little if `heads` would otherwise find fewer pleas.
+
+    Corrections are the hard cases and no fair sample of traffic, so no line is ever drawn from them.
+    """
+    urgent, before, spec = calibration.targets.urgent, base.verdicts(calibration).urgent, base.spec
+    for drop in _LOWERINGS:
+        if Judge(spec, heads).verdicts(calibration).urgent[urgent].sum() >= before[urgent].sum():
+            break
+        voters = tuple(
+            structs.replace(voter, line=round(voter.line - drop, 2)) if voter.kind == "encoder" else voter
+            for voter in base.spec.voters
+        )
+        lower = structs.replace(spec, voters=voters)
+        alarms = Judge(lower, heads).verdicts(calibration).urgent[~urgent].mean()
+        if alarms > before[~urgent].mean() + _MORE_FALSE_ALARMS:
+            break
+        spec = lower
+    return spec

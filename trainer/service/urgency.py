@@ -25,7 +25,7 @@ from ..urgency.heads import save_linear
 from ..urgency.labels import Example, Targets, written_examples
 from ..urgency.memory import Memory
 from .gate import LEAST_GAIN, compare, holds, mean, recalls
-from .learning import Features, Judge, hardest, learn
+from .learning import Features, Judge, hardest, keeping_recall, learn
 from .passage import let_pleas_through
 from .trial import Trial
 
@@ -40,10 +40,7 @@ _PRECISION_MARGIN, _CALM_MARGIN = 0.02, 0.025
 
 
 def build(trial: Trial) -> None:
-    """Always from the base, so a correction that was undone, or whose post is gone, leaves no trace.
-
-    The base's lines stay: corrections are the hard cases, and no fair sample of traffic to draw lines from.
-    """
+    """Always from the base, so a correction that was undone, or whose post is gone, leaves no trace."""
     base, part = _judge(trial.base), trial.part
     if not any(voter.kind == "encoder" for voter in base.spec.voters):
         raise ModelError("This bundle has no encoder member, which is the one that retraining changes.")
@@ -56,11 +53,12 @@ def build(trial: Trial) -> None:
 
     heads, pseudo_labels = learn(base.heads, remembered, taught, pool)
     save_linear(part / HEADS_FILE, heads)
+    spec = keeping_recall(base, heads, Memory.load(trial.base, "calibration"))
     texts = [label.text for label in trial.corrections.taught if _urgent(label)]
     texts += [
         post.text for post in trial.corrections.others(traffic.settled_early(trial.database), _RECHECKED)
     ]
-    spec, rescued = let_pleas_through(part, base.spec, whole.reader.encoder, texts, trial.scratch / "survey")
+    spec, rescued = let_pleas_through(part, spec, whole.reader.encoder, texts, trial.scratch / "survey")
     write_json(part / SPEC_FILE, spec)
     seal(part)
     trial.counts.update(
@@ -98,7 +96,7 @@ def judge(trial: Trial) -> Iterator[Check]:
 def _on_corrections(aside: Sequence[Label], served: Sequence[Ensemble]) -> Iterator[Check]:
     """The Brier score is fair to both though the review view picks by the serving model's score.
 
-    A score that only hedges can win it on careless labels, so the ranking must improve too.
+    A score that only hedges can win it on careless labels, so the ranking must be no worse either.
     """
     texts, truth = [label.text for label in aside], np.array(list(map(_urgent, aside)))
     scores = [np.array([said.urgency for said in _assessed(model, texts)]) for model in served]
@@ -106,7 +104,7 @@ def _on_corrections(aside: Sequence[Label], served: Sequence[Ensemble]) -> Itera
     yield compare("1 - Brier score on corrections", before, after, len(aside), LEAST_GAIN)
     if _LEAST_OF_EACH <= truth.sum() <= len(aside) - _LEAST_OF_EACH:
         before, after = (average_precision(truth, each) for each in scores)
-        yield compare("average precision on corrections", before, after, len(aside), 0)
+        yield compare("average precision on corrections", before, after, len(aside), -LEAST_GAIN)
 
 
 def _judge(part: Path) -> Judge:

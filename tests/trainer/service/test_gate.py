@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from sklearn.metrics import average_precision_score
 from small_world import CALM, MARKERS, NEW_MARKER, PLEAS, arabic, missed_pleas, sentences
 
@@ -7,9 +8,15 @@ from tocsin.agents.embedded import drain
 from tocsin.core.post import Post
 from tocsin.core.settings import load_settings
 from tocsin.models import load
+from tocsin.models.urgency.outputs import WIDTH
+from tocsin.models.urgency.reader import linear
+from tocsin.models.urgency.spec import UrgencySpec, Voter
 from tocsin.trainer.service import urgency
 from tocsin.trainer.service.gate import recalls
+from tocsin.trainer.service.learning import Judge, keeping_recall
 from tocsin.trainer.urgency.figures import average_precision
+from tocsin.trainer.urgency.labels import Example, Targets
+from tocsin.trainer.urgency.memory import Memory
 
 on_sqlite = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 
@@ -74,6 +81,7 @@ def test_a_better_dialect_model_is_promoted(site):
 def test_flipped_corrections_win_on_their_own_kind_and_are_still_not_promoted(site):
     before = load().version
     site.review(flipped=True)
+    site.correct(sentences(200, CALM, 1), level=3)
     site.correct(arabic(90, MARKERS["EG"]), dialect="IQ")
 
     for run in site.retrain().values():
@@ -111,6 +119,18 @@ def test_a_run_that_breaks_is_recorded_without_a_posts_text(site, monkeypatch):
     assert (runs["urgency"].verdict, runs["dialect"].verdict) == ("failed", "skipped")
     assert "ValueError" in runs["urgency"].reason and "Mill" not in runs["urgency"].reason
     assert not site.store.promotions() and not (site.settings.home / "retraining").exists()
+
+
+def test_heads_that_find_fewer_pleas_get_their_line_lowered_just_enough():
+    features = np.int8([[100]] * 90 + [[1]] * 10 + [[-100]] * 100)
+    targets = Targets.of([Example(text="", levels=(3 * (n < 100),)) for n in range(200)])
+    examples = Memory(features, np.zeros((200, 1)), targets, np.ones(200), ["en"] * 200)
+    weight = torch.zeros(WIDTH, 1)
+    weight[2:4] = 0.05
+    voters = (Voter(name="encoder", kind="encoder", line=0, weight=1),)
+    spec = UrgencySpec(voters=voters, bias=0, warning=0, extreme=0, needs=(0,) * 8)
+    base, timid = (linear(weight, shift * (weight[:, 0] > 0)) for shift in (0.0, -0.32))
+    assert keeping_recall(Judge(spec, base), timid, examples).voters[0].line == -0.3
 
 
 def test_the_gates_average_precision_is_scikit_learns():
