@@ -107,9 +107,9 @@ def test_a_restart_searches_from_where_it_stopped_even_if_an_earlier_search_was_
     first = watch().until(1)
     wait_for(lambda: x.asked(SEARCH) and state.position("x") > stopped.isoformat())
     first.stopped()
-    x.pages = [page(8)] * 3
+    x.pages, before = [page(8)] * 3, len(x.asked(SEARCH))
     assert ids(watch().until(1))[0] == "8"
-    assert x.asked(SEARCH)[-1]["start_time"] <= stamp(stopped)
+    wait_for(lambda: any(asked["start_time"] <= stamp(stopped) for asked in x.asked(SEARCH)[before:]))
 
 
 def test_a_gap_reaches_no_further_back_than_search_does_and_leaves_half_the_cap(x, watch, state):
