@@ -9,7 +9,9 @@ files, and seeded random weights are written there. The speed is the same; the s
 import argparse
 from pathlib import Path
 
+import numpy as np
 import torch
+from msgspec import structs
 from sentence_transformers import SentenceTransformer
 from speed import distinct_posts, rate
 from transformers import AutoConfig, AutoModel, AutoTokenizer
@@ -17,6 +19,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from tocsin.core.settings import Settings
 from tocsin.models import load
 from tocsin.models.encoder.spec import EncoderSpec
+from tocsin.models.urgency.cleaning import clean
 
 
 def gap_from_transformers(model, texts):
@@ -46,6 +49,16 @@ def main():
 
     def warm_model(**settings):
         model = load(Settings(model={"encoder": folder, "device": "cuda", "shortcuts": False, **settings}))
+        if folder:  # random weights would flag every post; the real ones flag under 2%
+            ensemble = model.urgency
+            lines = (
+                np.quantile(ensemble.score(warm[:2000], list(map(clean, warm[:2000]))).odds, 0.99, axis=0)
+                + 0.01
+            )
+            voters = (
+                structs.replace(v, line=line) for v, line in zip(ensemble.spec.voters, lines, strict=True)
+            )
+            ensemble.spec = structs.replace(ensemble.spec, voters=tuple(voters))
         model.assess(warm)
         return model
 
@@ -64,7 +77,7 @@ def main():
     peer.encode(warm, batch_size=256)
     best, size = max(
         (rate(lambda t, n: peer.encode(t, batch_size=n), texts[:20_000], n), n)
-        for n in (128, 256, 512, 1024, 2048)
+        for n in (256, 512, 1024, 2048)
     )
     ours = sorted(rate(warm_model().assess, texts) for _ in range(3))[1]
     print(f"sentence-transformers in fp16, at its best batch size of {size}: {best:,.0f} posts/s")

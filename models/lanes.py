@@ -69,7 +69,8 @@ class Lanes:
                     "The GPU has no memory for even one post. Free some, or use the CPU."
                 ) from None
         # Outside the handler, whose traceback still holds the failed tensors.
+        if self._room == _GPU_SLICE:
+            log.warning("The GPU ran out of memory; going on with smaller batches.")
         self._room = max(self._room // 2, _CPU_SLICE // 8)
-        log.warning("The GPU ran out of memory; going on with smaller batches.")
         half = len(indices) // 2
         return [*self._fitted(work, indices[:half]), *self._fitted(work, indices[half:])]

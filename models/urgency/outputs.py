@@ -9,6 +9,9 @@ Floats = NDArray[np.float32]
 
 WIDTH = len(LEVELS) + len(NEEDS)
 
+ABSTAIN = -5.0
+"""The log odds of a member that cannot read a text: under its line, and with no say in the score."""
+
 
 def sigmoid(logits: Floats) -> Floats:
     return np.asarray(np.exp(-np.logaddexp(0, -logits)))

@@ -21,6 +21,7 @@ from .shortcuts import Shortcuts, leaving, strange
 from .spec import CLEANING_FILE, HEADS_FILE, PROJECTION_FILE, SHORTCUTS_FILE, UrgencySpec
 
 UNSETTLED = -1
+_NOTHING = np.array([10] + [0] * (WIDTH - 1), np.float32)
 
 
 @dataclass(frozen=True)
@@ -105,4 +106,7 @@ class Reader:
             reading.depths[left[done]], left = depth, left[~done]
             if state is not None and len(left):
                 state = state.take(np.flatnonzero(~done))
+        # A post that is only a link or an emoji leaves no token, and the encoder makes nonsense of none.
+        blank = tokens.lengths <= 2
+        reading.outputs[blank], reading.depths[blank] = _NOTHING, 0
         return reading

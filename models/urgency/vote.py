@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.assessment import URGENT_LEVEL
-from .outputs import Floats, need_odds, odds_from, sigmoid
+from .outputs import ABSTAIN, Floats, need_odds, odds_from, sigmoid
 from .spec import UrgencySpec
 
 
@@ -25,10 +25,17 @@ class Verdicts:
         return self.levels >= URGENT_LEVEL
 
 
+def spoken(odds: Floats) -> Floats:
+    """For the score, a member that abstains is taken to say what the others do on average."""
+    heard = odds != ABSTAIN
+    mean = (odds * heard).sum(1, keepdims=True) / np.maximum(heard.sum(1, keepdims=True), 1)
+    return np.where(heard | ~heard.any(1, keepdims=True), odds, mean).astype(np.float32)
+
+
 def decide(spec: UrgencySpec, outputs: Floats, odds: Floats, shift: float = 0) -> Verdicts:
     """`outputs` are the encoder's, `odds` has a column for each voter, and `shift` lowers every line."""
     votes = odds + shift >= np.array([voter.line for voter in spec.voters])
-    urgency = sigmoid(odds @ np.array([voter.weight for voter in spec.voters]) + spec.bias)
+    urgency = sigmoid(spoken(odds) @ np.array([voter.weight for voter in spec.voters]) + spec.bias)
     extreme = odds_from(outputs, 3, URGENT_LEVEL) + shift >= spec.extreme
     warning = odds_from(outputs, 1) + shift >= spec.warning
     levels = np.where(votes.any(1), URGENT_LEVEL + extreme, warning)

@@ -26,6 +26,7 @@ CHATTER = [
     "صباح الخير يا جماعة، الجو حلو النهارده",
     "",
     "😀😀",
+    "RT @someone: https://example.org/a",
 ]
 WARNING = "Evacuation order issued for all homes on the east bank, leave now"
 

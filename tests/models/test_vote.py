@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 
 from tocsin.models.lanes import Lanes
 from tocsin.models.memo import Memo
-from tocsin.models.urgency.outputs import WIDTH
+from tocsin.models.urgency.outputs import ABSTAIN, WIDTH
 from tocsin.models.urgency.spec import UrgencySpec, Voter
 from tocsin.models.urgency.vote import decide
 
@@ -29,6 +29,12 @@ def test_any_vote_flags_and_sensitivity_only_raises_levels(outputs, odds, shift)
     keener = decide(SPEC, outputs, odds, shift)
     assert (keener.levels >= verdicts.levels).all()
     assert (keener.urgency == verdicts.urgency).all()
+
+
+def test_a_member_that_abstains_does_not_sink_a_plea():
+    odds = np.array([[4, ABSTAIN], [4, 4], [ABSTAIN, ABSTAIN]], np.float32)
+    alone, both, neither = decide(SPEC, np.zeros((3, WIDTH), np.float32), odds).urgency
+    assert alone == both > 0.9 > 0.01 > neither
 
 
 def test_a_text_is_worked_out_once_and_old_ones_are_forgotten():

@@ -26,7 +26,7 @@ _LANGUAGE_PLEAS, _TOKEN_TEXTS = 250, 3
 _MIN_PLEAS = 300
 # Each exit may lose this share of the held-out pleas, and then keeps this far below them in log odds,
 # because a new disaster's pleas score lower than those of the training data.
-_URGENT_LOSS, _URGENT_MARGIN = 0.002, 0.5
+_URGENT_LOSS, _URGENT_MARGIN = 0.002, 1.0
 _WARNING_LOSS, _WARNING_PRECISION = 0.006, 0.95
 # The first layers tell little about a language that training has not shown them.
 _STRANGERS_FROM = 4
@@ -39,6 +39,8 @@ def _gap(outputs: Tensor, teacher: Tensor) -> Tensor:
     for level in (1, URGENT_LEVEL):
         own, theirs = (x[:, level:].logsumexp(1) - x[:, :level].logsumexp(1) for x in (levels, wanted))
         gap = gap + 0.15 * functional.smooth_l1_loss(own, theirs)
+    # It is the worst underestimate of a plea that sets an exit's limit.
+    gap = gap + 0.5 * ((theirs.clamp_max(0) - own).relu().square() * (theirs > -3)).mean()
     needs = functional.binary_cross_entropy_with_logits(
         outputs[:, len(LEVELS) :], teacher[:, len(LEVELS) :].sigmoid(), reduction="none"
     )

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from ...core.assessment import URGENT_LEVEL
 from ...models.urgency.outputs import Floats, need_odds, odds_from, sigmoid
 from ...models.urgency.spec import UrgencySpec
+from ...models.urgency.vote import spoken
 from .labels import Example, Targets
 
 Truth = NDArray[np.bool_]
@@ -65,7 +66,7 @@ def draw_lines(
     """`spec`, with the lines and the calibration that these examples call for."""
     urgent, level = targets.urgent, targets.level
     lines = _vote_lines(odds, urgent, weights, recall_weight) if recall_weight else [0.0] * odds.shape[1]
-    stack = LogisticRegression().fit(odds, urgent, sample_weight=weights)
+    stack = LogisticRegression().fit(spoken(odds), urgent, sample_weight=weights)
     calm, dire = (level == 0) | (level == 1), level >= URGENT_LEVEL
     needs = []
     for column, truth in zip(need_odds(outputs).T, targets.needs.T, strict=True):

@@ -9,8 +9,8 @@ import numpy as np
 from ....core.errors import ModelError
 from ...bundle import read_arrays, read_json
 from ...encoder.engine import Encoders
-from ..outputs import Floats
-from .classifiers import ABSTAIN, Classifier, Inputs, majority
+from ..outputs import ABSTAIN, Floats
+from .classifiers import Classifier, Inputs, majority
 from .contextual import Contextual
 from .preprocessing import CLEANERS, language_of
 from .spec import FORMAT, SPEC_FILE, MemberSpec, classifier_file

@@ -11,14 +11,12 @@ from torch.nn import functional
 
 from ...bundle import Arrays
 from ...encoder.tokens import Ints
-from ..outputs import Floats
+from ..outputs import ABSTAIN, Floats
 from .spec import Kind
 from .vectors import Words
 
 Inputs = Floats | Words
 
-ABSTAIN = -5.0
-"""The log odds of a text that a member cannot read: well under its line, whatever the sensitivity."""
 POOLING = 4
 # A forest's unanimous vote is not certainty.
 _SUREST = 0.995

@@ -7,7 +7,7 @@ import pytest
 
 from tocsin.core.errors import InputError, ModelError, SettingsError
 from tocsin.models.urgency.members import load_member
-from tocsin.models.urgency.paper.classifiers import ABSTAIN
+from tocsin.models.urgency.outputs import ABSTAIN
 from tocsin.trainer.urgency.paper.member import ClassifierRecipe, train_member
 from tocsin.trainer.urgency.recipe import read_recipe
 
