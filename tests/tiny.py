@@ -1,8 +1,10 @@
 """Small encoders with seeded random weights, in the published layouts."""
 
+from collections import Counter
+
 import torch
 import transformers
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from tocsin.trainer.urgency.labels import written_examples
 
@@ -10,15 +12,15 @@ SPECIAL = ["[CLS]", "[PAD]", "[SEP]", "[UNK]"]
 
 
 def tiny_encoder(folder, kind="bert", layers=3, width=192):
-    tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
-    tokenizer.normalizer, tokenizer.pre_tokenizer = (
-        normalizers.BertNormalizer(),
-        pre_tokenizers.BertPreTokenizer(),
-    )
-    texts = [example.text for example in written_examples() if example.lang in ("en", "ar")]
-    tokenizer.train_from_iterator(
-        texts, trainers.WordPieceTrainer(vocab_size=4000, special_tokens=SPECIAL, show_progress=False)
-    )
+    normalizer, splitter = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
+    texts = (normalizer.normalize_str(e.text) for e in written_examples() if e.lang in ("en", "ar"))
+    words = Counter(word for text in texts for word, _ in splitter.pre_tokenize_str(text))
+    # Counted here, because the library's trainer gives another vocabulary on each run.
+    letters = sorted(set("".join(words)))
+    pieces = [*SPECIAL, *letters, *(f"##{letter}" for letter in letters), *dict(words.most_common(4000))]
+    vocabulary = {piece: number for number, piece in enumerate(dict.fromkeys(pieces))}
+    tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizer, splitter
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
     config = transformers.AutoConfig.for_model(
         kind,
