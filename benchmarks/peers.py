@@ -36,11 +36,8 @@ def ctranslate2(cache, texts):
         ctranslate2.converters.TransformersConverter(str(checkpoint.folder)).convert(
             str(folder), quantization="int8"
         )
-    # One batch on each core is faster than both cores on each batch.
-    model = ctranslate2.Encoder(
-        str(folder), compute_type="int8", inter_threads=torch.get_num_threads(), intra_threads=1
-    )
-    return lambda texts, size: _on_each_core(model.forward_batch, _sorted_batches(checkpoint, texts, size))
+    model = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=torch.get_num_threads())
+    return lambda texts, size: list(map(model.forward_batch, _sorted_batches(checkpoint, texts, size)))
 
 
 def _on_each_core(work, batches):

@@ -112,10 +112,9 @@ def model(places, asked):
 
         worker = ready_worker(rig)
         rig.run("ingest", asked.file)
-        began = rig.rows(select(func.min(posts.c.received_at)).where(posts.c.source != "warm-up"))[0][
-            0
-        ].timestamp()
-        speed = len(expected) / (await_all(rig, worker, len(expected) + 1) - began)
+        ended = await_all(rig, worker, len(expected) + 1)
+        [(began,)] = rig.rows(select(func.min(posts.c.received_at)).where(posts.c.source != "warm-up"))
+        speed = len(expected) / (ended - began.timestamp())
         print(f"Kafka to Postgres   {speed:>8,.0f} posts/s, {speed / alone:.0%} of that")
         compare("Kafka, Faust and Postgres", expected, rig)
     with Rig(real_model=True) as rig:
