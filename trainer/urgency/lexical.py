@@ -16,7 +16,9 @@ def fit_lexical(tokens: Tokens, urgent: NDArray[np.bool_], folder: Path) -> None
     """Logistic regression on TF-IDF; the idf is then folded into the weights."""
     windows = np.repeat(np.arange(len(tokens)), tokens.lengths)
     values = np.tile(tokens.lengths[windows] ** -0.5, 2)
-    counts = csr_matrix((values, (np.tile(windows, 2), buckets(tokens.ids).ravel())), (len(tokens), 1 << BITS))
+    counts = csr_matrix(
+        (values, (np.tile(windows, 2), buckets(tokens.ids).ravel())), (len(tokens), 1 << BITS)
+    )
     texts = np.bincount(counts.indices, minlength=1 << BITS)
     # What stands in one text alone teaches nothing, and would give that text away.
     (kept,) = np.nonzero(texts > 1)
