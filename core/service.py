@@ -85,8 +85,8 @@ class Service:
                 self.fail(error)
 
         thread = threading.Thread(target=guarded, name=name, daemon=True)
+        thread.start()  # before it is listed: another thread may be joining the list
         self._threads.append(thread)
-        thread.start()
         return thread
 
     def closing(self, thing: C) -> C:
