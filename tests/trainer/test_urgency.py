@@ -97,6 +97,17 @@ def test_a_weak_member_speaks_only_when_it_is_sure():
     assert careful.urgency.mean() == pytest.approx(urgent.mean(), abs=0.01)
 
 
+def test_a_member_that_is_never_sure_is_not_made_to_speak():
+    random = np.random.default_rng(0)
+    urgent = random.random(4000) < 0.1
+    odds = np.float32(np.stack([random.normal(0.1 * urgent, 0.3), random.normal(8 * urgent - 5, 2)], 1))
+    targets = Targets.of([Example(text="", levels=(2, 3) if flag else (0, 1)) for flag in urgent])
+    voters = tuple(Voter(name=name, kind="classifier", line=0, weight=0) for name in ("weak", "strong"))
+    spec = UrgencySpec(voters=voters, bias=0, warning=0, extreme=0, needs=(0,) * 8)
+    weak, _ = draw_lines(spec, np.zeros((4000, WIDTH)), odds, targets, np.ones(4000), 1.5).voters
+    assert weak.line > odds[:, 0].max()
+
+
 def test_the_compact_features_keep_the_head_exactly():
     torch.manual_seed(0)
     pooled, head = torch.randn(300, 200) + 3, linear(torch.randn(WIDTH, 200), torch.randn(WIDTH))

@@ -19,6 +19,7 @@ Truth = NDArray[np.bool_]
 _UNTYPICAL = 0.25
 # Votes are blurred over this much log odds while a line is sought, so that no one example decides it.
 _BLUR = 0.4
+_SURE = 1.81  # odds of six to one
 _CANDIDATES = np.arange(-6, 8.01, 0.1, dtype=np.float32)
 
 
@@ -46,9 +47,9 @@ def _vote_lines(odds: Floats, truth: Truth, weights: Floats, beta: float) -> lis
     """An any-positive vote is worse than its best member unless the others speak only when they are sure.
 
     So each line is set in turn against the rest, until they settle. Only the best member is asked for recall,
-    and every member keeps its surest quarter.
+    and a member is only ever made to speak on its surest quarter, where it is `_SURE`.
     """
-    most = np.quantile(odds[truth], 0.75, axis=0)
+    most = np.maximum(np.quantile(odds[truth], 0.75, axis=0), _SURE)
     alone = [np.corrcoef(sigmoid(column), truth)[0, 1] for column in odds.T]
     lines = np.full(odds.shape[1], np.inf, np.float32)
     for _ in range(3):
