@@ -26,7 +26,7 @@ from ..urgency.survey import survey
 _REHEARSED = 600
 # The missed pleas make up this share of a lesson.
 _MISSED_SHARE = 0.05
-_EPOCHS, _RATE = 6, 1e-3
+_EPOCHS, _RATE = 20, 1e-3
 # In log odds. Another precision or batch moves a guess by less.
 _CLEARANCE = 0.3
 
