@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import chain
+from threading import Thread
 from typing import TypeVar
 
 import numpy as np
@@ -28,6 +29,10 @@ _CORES = torch.get_num_threads()
 def _one_core() -> None:
     torch.get_num_threads()  # torch sets a thread up on first use, which would undo the next line
     torch.set_num_threads(1)
+    # That also set the count for every thread yet to start, which only another thread can put back.
+    restore = Thread(target=torch.set_num_threads, args=(_CORES,))
+    restore.start()
+    restore.join()
 
 
 @cache
@@ -45,6 +50,10 @@ class Lanes:
 
     def __init__(self, gpu: bool) -> None:
         self._gpu, self._room = gpu, _GPU_SLICE if gpu else _CPU_SLICE
+
+    def each(self, work: Callable[[int], T], count: int) -> list[T]:
+        """`work` for each number below `count`."""
+        return list(_threads(self._gpu)[0].map(work, range(count)))
 
     def run(self, work: Work[T], texts: Sequence[str], indices: list[int], *, alone: bool = False) -> list[T]:
         """`work`'s results for slices of `indices` into `texts`, in order.

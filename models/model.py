@@ -27,6 +27,10 @@ class Model:
         self.encoders = encoders or Encoders(settings)
         self.urgency = Ensemble(bundle.parts["urgency"], self.encoders, bundle.version)
         self._lanes = Lanes(self.encoders.hardware.gpu)
+        encoder = self.urgency.reader.encoder
+        self._lanes.each(
+            encoder.layer, encoder.depth
+        )  # so that the first plea does not wait for them in turn
         self._assessed: Memo[Assessment | float] = Memo()
         self._guessed: Memo[Dialect] = Memo()
 

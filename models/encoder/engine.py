@@ -17,7 +17,7 @@ from ...core.errors import ModelError
 from ...core.settings.model import ModelSettings
 from ..bundle import read_json
 from .checkpoint import Checkpoint
-from .hardware import Hardware, choose, cpu_has_bf16
+from .hardware import Hardware, choose
 from .int8 import Int8
 from .network import Dense, Layer, Packing, Step, build_layer, build_norm
 from .spec import SPEC_FILE, WEIGHTS_FILE, EncoderSpec
@@ -58,8 +58,8 @@ class Encoder:
         self.depth: int = published if spec.layers is None else spec.layers
         if not 0 < self.depth <= published:
             raise ModelError(f"{spec.name} has {published} layers, so it cannot stop after {self.depth}.")
-        if hardware.precision == "int8" and "0.qkv.seen" not in tuned:
-            hardware = Hardware(hardware.device, "bf16" if cpu_has_bf16() else "fp32")
+        if "0.qkv.seen" not in tuned:
+            hardware = hardware.unquantized()
         self.spec, self.checkpoint, self.hardware, self._tuned = spec, checkpoint, hardware, tuned
         self.width: int = checkpoint.config["hidden_size"]
         self._positions = self._placed("positions")

@@ -23,6 +23,9 @@ class Hardware:
         """Of the hidden states."""
         return _DTYPES[self.precision]
 
+    def unquantized(self) -> "Hardware":
+        return Hardware(self.device, _cpu_floats()) if self.precision == "int8" else self
+
 
 def cpu_has(*features: str) -> bool:
     capabilities = torch.cpu.get_capabilities()
@@ -31,6 +34,10 @@ def cpu_has(*features: str) -> bool:
 
 def cpu_has_bf16() -> bool:
     return cpu_has("avx512_bf16", "amx_bf16", "bf16")
+
+
+def _cpu_floats() -> str:
+    return "bf16" if cpu_has_bf16() else "fp32"
 
 
 def choose(device: str = "auto", precision: str = "auto") -> Hardware:
@@ -46,7 +53,7 @@ def choose(device: str = "auto", precision: str = "auto") -> Hardware:
         )
     can_int8 = kind == "cpu" and cpu_has("avx2")
     if precision == "auto":
-        precision = "fp16" if kind == "cuda" else "int8" if can_int8 else "bf16" if cpu_has_bf16() else "fp32"
+        precision = "fp16" if kind == "cuda" else "int8" if can_int8 else _cpu_floats()
     if precision == "int8" and not can_int8:
         raise SettingsError("model.precision int8 needs an x86 CPU with AVX2. Use auto.")
     return Hardware(torch.device(device), precision)

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -13,6 +15,7 @@ from tocsin.models.encoder.engine import Encoders
 from tocsin.models.encoder.hardware import choose
 from tocsin.models.encoder.int8 import Int8
 from tocsin.models.encoder.spec import EncoderSpec
+from tocsin.models.lanes import Lanes
 from tocsin.trainer.finetune import Tuned, Tuning, finetune, measured
 
 TEXTS = [
@@ -113,6 +116,12 @@ def test_what_fine_tuning_learnt_is_served_from_its_folder(tmp_path, spec, tunin
         start=Tuned.load(tmp_path),
     )
     assert served_loss(encoders().build(spec, again.tensors)) < 0.1
+
+
+def test_a_lane_takes_one_core_and_leaves_other_threads_theirs():
+    assert Lanes(gpu=False).each(lambda _: torch.get_num_threads(), 8) == [1] * 8
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(torch.get_num_threads).result() == torch.get_num_threads()
 
 
 def test_wrong_encoders_and_devices_are_named(tmp_path, spec):
