@@ -77,7 +77,8 @@ class _Adapted:
 class _Network:
     """The serving network, with some of its tensors open to the optimiser."""
 
-    def __init__(self, encoder: Encoder, tuning: Tuning, start: dict[str, Tensor]) -> None:
+    def __init__(self, encoder: Encoder, tuning: Tuning, start: dict[str, Tensor], ids: Ints) -> None:
+        """`ids` are all the tokens that it will be shown."""
         self.encoder, self.tuning, self.start = encoder, tuning, start
         self.device = encoder.hardware.device
         bf16 = (
@@ -88,12 +89,36 @@ class _Network:
         self.dtype = torch.bfloat16 if bf16 else torch.float32
         self.trained: dict[str, Tensor] = {}
         config = encoder.checkpoint.config
-        self.words = self._tensor("words") if self._trains_whole("words") else None
+        # A multilingual word table is most of the weights, and the texts can change only a few of its rows.
+        self.vocabulary = np.unique(ids)
+        self.words: Tensor | None = None
+        if self._trains_whole("words"):
+            rows = self._all_words()[self.vocabulary].to(self.device)
+            self.words = self.trained["words"] = rows.requires_grad_()
         self.positions = self._tensor("positions")
         self.norm = build_norm(config, "norm", self._tensor)
         self.layers = [
             build_layer(config, index, self._tensor, self._projection) for index in range(encoder.depth)
         ]
+
+    def _all_words(self) -> Tensor:
+        return (
+            self.start["words"].float() if "words" in self.start else self.encoder.checkpoint.tensor("words")
+        )
+
+    def changed(self) -> dict[str, Tensor]:
+        """What was trained, as a bundle holds it."""
+        # Half precision would lose most of the small change that training makes to a whole weight.
+        dtype = torch.float16 if self.tuning.rank else torch.float32
+        tensors = {
+            name: (t.detach() * _GAIN if name.endswith(".b") else t.detach()).to("cpu", dtype)
+            for name, t in self.trained.items()
+        }
+        if self.words is not None:
+            tensors["words"] = self._all_words().index_copy(
+                0, torch.from_numpy(self.vocabulary), tensors["words"]
+            )
+        return tensors
 
     def _open(self, name: str) -> bool:
         layer = name.partition(".")[0]
@@ -127,7 +152,7 @@ class _Network:
         table, rows = (
             self.encoder.words(tokens.ids)
             if self.words is None
-            else (self.words, torch.from_numpy(tokens.ids).to(self.device))
+            else (self.words, torch.from_numpy(self.vocabulary.searchsorted(tokens.ids)).to(self.device))
         )
         hidden = self.norm(
             functional.embedding(rows, table) + functional.embedding(packing.positions(), self.positions)
@@ -173,12 +198,12 @@ def finetune(
     initial = {
         name: t / _GAIN if name.endswith(".b") else t for name, t in (start.tensors if start else {}).items()
     }
-    network = _Network(encoder, tuning, initial)
+    tokens = encoder.tokenize(texts).firsts()
+    network = _Network(encoder, tuning, initial, tokens.ids)
     if any(name not in network.trained and not name.endswith(".seen") for name in initial):
         raise InputError(
             "The tuning freezes layers, or is of a kind, that the starting point does not match."
         )
-    tokens = encoder.tokenize(texts).firsts()
     weights = [*network.trained.values(), *heads.to(network.device).train().parameters()]
     groups = [
         {"params": network.trained.values(), "lr": tuning.rate},
@@ -206,13 +231,7 @@ def finetune(
             )
             recent = []
     heads.cpu().eval()
-    # Half precision would lose most of the small change that training makes to a whole weight.
-    dtype = torch.float16 if tuning.rank else torch.float32
-    tensors = {
-        name: (t.detach() * _GAIN if name.endswith(".b") else t.detach()).to("cpu", dtype)
-        for name, t in network.trained.items()
-    }
-    return measured(encoders, spec, tensors, texts)
+    return measured(encoders, spec, network.changed(), texts)
 
 
 @torch.inference_mode()
