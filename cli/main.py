@@ -1,13 +1,21 @@
-"""The entry point. Each command is a module here, which imports its heavy parts only when it runs."""
+"""The entry point. Each command is a module here, which imports its heavy parts only when it runs.
+
+This one imports next to nothing until `main` has taken charge of Ctrl-C.
+"""
 
 import os
+import signal
 import sys
 from importlib import import_module
-from typing import Annotated
-
-import typer
+from types import FrameType
 
 from ..core.errors import TocsinError
+
+TYPE_CHECKING = False  # `typing` takes longer to import than all of the above
+if TYPE_CHECKING:
+    import typer
+
+INTERRUPTED = 128 + signal.SIGINT
 
 # Each module has a `command`: a function, or a Typer of subcommands.
 PANELS = {
@@ -18,26 +26,14 @@ PANELS = {
 }
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(version("tocsin"))
-        raise typer.Exit
-
-
-def _tocsin(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Find the people who need help in a flood of crisis posts."""
-
-
-def build(only: str | None = None) -> typer.Typer:
+def build(only: str | None = None) -> "typer.Typer":
     """The whole command; or, if `only` names a subcommand, just that one."""
+    import typer
+
+    from .version import options
+
     app = typer.Typer(
-        callback=_tocsin,
+        callback=options,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -53,7 +49,29 @@ def build(only: str | None = None) -> typer.Typer:
     return app
 
 
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    # A library that is being imported turns the exception into an error of its own, or prints it and goes on.
+    while frame:
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            os._exit(INTERRUPTED)
+        frame = frame.f_back
+    raise KeyboardInterrupt
+
+
 def main() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:  # as for a shell script's background job
+        return _run()
+    try:
+        try:
+            signal.signal(signal.SIGINT, _interrupt)
+            return _run()
+        finally:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # nothing would catch it while Python shuts down
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+
+
+def _run() -> None:
     os.umask(0o077)  # what Tocsin writes holds the addresses of people in danger
     try:
         build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="tocsin")
@@ -66,5 +84,3 @@ def main() -> None:
         # Or Python would try once more to write what standard output has refused.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(1)
-    except KeyboardInterrupt:
-        sys.exit(130)
