@@ -165,6 +165,18 @@ class Kafka(Server):
         )
         assert self._await(lambda: listening(self.port)), self._log()
 
+    def add_scram_user(self, name, password):
+        """Call it once the broker has started."""
+        secrets = f"SCRAM-SHA-256=[password={password}],SCRAM-SHA-512=[password={password}]"
+        command = [
+            *self._java,
+            "kafka.admin.ConfigCommand",
+            "--zookeeper",
+            self.settings["zookeeper.connect"],
+        ]
+        command += ["--alter", "--add-config", secrets, "--entity-type", "users", "--entity-name", name]
+        assert self._spawn(command).wait() == 0, self._log()
+
     def __exit__(self, *_):
         if self.zookeeper:
             self.zookeeper.kill()

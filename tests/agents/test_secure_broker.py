@@ -13,6 +13,7 @@ from tocsin.core.settings import load_settings
 from tocsin.storage.schema import posts
 
 PASSWORD = "correct-horse"
+MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 
 
 @pytest.fixture(scope="module")
@@ -32,18 +33,22 @@ def secure(tmp_path_factory):
         broker.settings[f"ssl.{store}.password"] = "unimportant"
         broker.settings[f"ssl.{store}.type"] = "PKCS12"
     login = f'org.apache.kafka.common.security.plain.PlainLoginModule required user_tocsin="{PASSWORD}";'
+    scram = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
     broker.settings |= {
         "listener.name.ssl.ssl.client.auth": "required",
-        "sasl.enabled.mechanisms": "PLAIN",
+        "sasl.enabled.mechanisms": ",".join(MECHANISMS),
         "listener.name.sasl_ssl.plain.sasl.jaas.config": login,
+        "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": scram,
+        "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": scram,
     }
     tls = {"BROKER__TLS": "true", "BROKER__CA_FILE": folder / "cert.pem"}
     certificate = {"BROKER__CERT_FILE": folder / "cert.pem", "BROKER__KEY_FILE": folder / "key.pem"}
-    sasl = {"BROKER__SASL": "PLAIN", "BROKER__USERNAME": "tocsin", "BROKER__PASSWORD": PASSWORD}
+    sasl = {"KAFKA": f"127.0.0.1:{ports[1]}", "BROKER__USERNAME": "tocsin", "BROKER__PASSWORD": PASSWORD}
     with broker:
+        broker.add_scram_user("tocsin", PASSWORD)
         yield {
             "certificate": tls | certificate | {"KAFKA": f"127.0.0.1:{ports[0]}"},
-            "sasl": tls | sasl | {"KAFKA": f"127.0.0.1:{ports[1]}"},
+            **{name: tls | sasl | {"BROKER__SASL": name} for name in MECHANISMS},
         }
 
 
@@ -53,7 +58,7 @@ def configure(monkeypatch, variables):
 
 
 @pytest.mark.parametrize("database", ["sqlite"], indirect=True)
-@pytest.mark.parametrize("way", ["certificate", "sasl"])
+@pytest.mark.parametrize("way", ["certificate", *MECHANISMS])
 def test_a_post_goes_through(secure, way, database, monkeypatch, tocsin):
     configure(
         monkeypatch, secure[way] | {"BROKER__TOPIC": way, "BROKER__GROUP": way, "BROKER__PARTITIONS": 1}
@@ -65,8 +70,9 @@ def test_a_post_goes_through(secure, way, database, monkeypatch, tocsin):
         assert connection.scalars(select(posts.c.level)).all() == [3]
 
 
-def test_a_wrong_password_is_reported_and_not_repeated(secure, monkeypatch, spawn):
-    configure(monkeypatch, secure["sasl"] | {"BROKER__PASSWORD": "hunter2"})
+@pytest.mark.parametrize("way", ["PLAIN", "SCRAM-SHA-512"])
+def test_a_wrong_password_is_reported_and_not_repeated(secure, way, monkeypatch, spawn):
+    configure(monkeypatch, secure[way] | {"BROKER__PASSWORD": "hunter2"})
     worker = spawn("worker")
     wait_for(lambda: "password" in worker.log.read_text())
     worker.terminate()
