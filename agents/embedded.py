@@ -5,11 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from ..core import record
-from ..core.assessment import Assessor
 from ..core.post import Message
-from ..core.settings import Settings
-from ..storage.database import Database
-from .filing import Filing
 from .steps import Steps
 
 
@@ -36,11 +32,3 @@ class EmbeddedInbox:
     def busy_seconds(self) -> float:
         began = self._began
         return time.monotonic() - began if began else 0
-
-
-def drain(database: Database, settings: Settings, model: Assessor, messages: Sequence[Message] = ()) -> None:
-    """Run `messages`, and whatever is pending, through both steps on this thread."""
-    steps = Steps(Filing(database, settings, threading.Event()), lambda: model)
-    EmbeddedInbox(steps).put(messages)
-    while steps.rank() + steps.assess():
-        pass

@@ -18,7 +18,7 @@ from ..core.record import Unreadable
 from ..core.service import describe
 from ..core.settings import Settings
 from ..storage import arrivals, dead_letters, queue
-from ..storage.database import Database, patiently
+from ..storage.database import Database
 from ..storage.posts import Added, Verdict, hold
 from ..storage.queue import Leased
 from ..triage.reader import Reader
@@ -45,11 +45,7 @@ class Filing:
         return self.database.persist(work, self.stop)
 
     def fetch(self, query: Callable[[Connection], T]) -> T:
-        def attempt() -> T:
-            with self.database.read() as connection:
-                return query(connection)
-
-        return patiently(attempt, self.stop)
+        return self.database.fetch(query, self.stop)
 
     def store(self, screened: Sequence[Screened], unreadable: Sequence[Unreadable]) -> None:
         letters = list(unreadable)

@@ -13,7 +13,7 @@ from ..core.errors import StorageError
 from ..core.post import now
 from ..core.service import Service
 from ..core.settings import Settings
-from ..storage import dead_letters, queue, retention, workers
+from ..storage import dead_letters, liveness, queue, retention
 from ..storage.database import Unavailable
 from ..storage.desk import hooks
 from .steps import Steps
@@ -43,12 +43,12 @@ class Upkeep:
                 self._measure()
                 if not self._service.failing(("step 1", "step 2", "kafka")):
                     self._filing.commit(
-                        lambda connection: workers.beat(connection, name, self._steps.version, lag())
+                        lambda connection: liveness.beat(connection, name, self._steps.version, lag())
                     )
                 self._service.stop.wait(BEAT_SECONDS)
         finally:
             with suppress(StorageError), self._database.write() as connection:
-                workers.leave(connection, name)
+                liveness.leave(connection, name)
 
     def tidy(self, idle: Callable[[], bool]) -> None:
         """Until the service stops. While posts are waiting, this takes only a small share of the time."""

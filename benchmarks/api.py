@@ -18,7 +18,6 @@ from pathlib import Path
 
 import httpx
 
-from tocsin.agents.embedded import drain
 from tocsin.core.post import Post, now
 from tocsin.core.settings import Settings
 from tocsin.storage.database import open_database
@@ -28,6 +27,7 @@ from tocsin.web.server import serving
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from fakes import FakeAssessor
+from shorthand import drain
 
 QUEUE = "level=2&level=3&status=open&status=claimed"
 IDLE_SECONDS = 5

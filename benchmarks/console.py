@@ -6,6 +6,7 @@ The first run fills DIR, which takes some minutes and 6 GB; later runs only time
 20,000 invented posts, stored by the workers' own code: 1% urgent, of which half are closed, and 4% warnings.
 The large one is those, and copies of them made in SQL, each copy an hour later than the last.
 The two sizes take turns, so that whatever else the machine is doing weighs on both.
+Where the small one cannot fill a page, the next line asks both for only as many rows as it has.
 """
 
 import argparse
@@ -24,12 +25,12 @@ from msgspec.structs import replace
 from sqlalchemy import func, select
 
 from tocsin.core.assessment import Assessment
-from tocsin.core.incident import QUEUE, WARNINGS, Filter
+from tocsin.core.incident import Filter
 from tocsin.core.post import Post
 from tocsin.core.settings.desk import DeskSettings
 from tocsin.storage import posts as stored
 from tocsin.storage.database import Database
-from tocsin.storage.desk import actions, browse, feed, hooks, search, tables
+from tocsin.storage.desk import actions, browse, feed, hooks, search, shortlist, tables
 from tocsin.storage.desk.desk import Desk
 from tocsin.storage.desk.terms import tag
 from tocsin.storage.schema import posts
@@ -38,6 +39,7 @@ from tocsin.triage.reader import Reader
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from fakes import LIBYAN
 from servers import Postgres
+from shorthand import QUEUE, WARNINGS
 
 SMALL = 20_000
 START = datetime(2025, 9, 11, tzinfo=UTC)
@@ -182,6 +184,7 @@ def multiply(desk, copies):
                 f"seeds.terms || ' ' || blocks.terms || ' u' || (post_pk + {pk}) "
                 f"FROM seeds JOIN blocks ON block = (post_pk + {pk}) >> 10 ORDER BY post_pk"
             )
+            shortlist.index(connection, range(case + 1, case + cases + 1))
     with desk.database.write() as connection:
         run = connection.exec_driver_sql
         run(f"UPDATE desk_clock SET last_incident = {cases * copies}")
@@ -196,8 +199,9 @@ def multiply(desk, copies):
 def cases_of(desk):
     """Each gives the rows that it found."""
 
-    def incidents(base=QUEUE, order="urgent", after=None, **wanted):
-        return lambda: feed.incidents(desk, replace(base, **wanted), order=order, after=after).items
+    def incidents(base=QUEUE, order="urgent", after=None, limit=50, **wanted):
+        chosen = replace(base, **wanted)
+        return lambda: feed.incidents(desk, chosen, order=order, after=after, limit=limit).items
 
     def all_posts(**wanted):
         return lambda: browse.posts(desk, Filter(**wanted)).items
@@ -223,9 +227,12 @@ def cases_of(desk):
         "queue: rare need": incidents(needs=("violence",)),
         "queue: language": incidents(langs=("ar",)),
         "queue: rare source": incidents(sources=("sms",)),
+        "  the same, one row": incidents(sources=("sms",), limit=1),
         "queue: word in 50%": incidents(text="water"),
         "queue: word in 5%": incidents(text="bridge"),
+        "  the same, three rows": incidents(text="bridge", limit=3),
         "queue: word in 3 posts": incidents(text="needle"),
+        "warnings: word in 50%": incidents(WARNINGS, "newest", text="water"),
         "warnings: word in 5%": incidents(WARNINGS, "newest", text="bridge"),
         "posts": all_posts(),
         "posts: level and language": all_posts(levels=(1,), langs=("ar",)),

@@ -24,7 +24,6 @@ import torch
 from sklearn.metrics import average_precision_score
 from sqlalchemy import func, select
 
-from tocsin.agents.embedded import drain
 from tocsin.core.incident import Filter
 from tocsin.core.post import Post
 from tocsin.core.settings import Settings
@@ -44,6 +43,9 @@ from tocsin.trainer.service.trial import Trial
 from tocsin.trainer.urgency.evaluate import texts_by_id
 from tocsin.trainer.urgency.labels import read_examples
 from tocsin.triage.reader import Reader
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from shorthand import drain
 
 # Whether each learns from the corrections, and from pseudo-labels.
 ARMS = {

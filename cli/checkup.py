@@ -81,11 +81,11 @@ def _broker(settings: Settings) -> Findings:
     from kafka import KafkaAdminClient, errors
     from kafka.admin import ConfigResource, ConfigResourceType
 
-    from ..agents.broker import HOUR_MS, client_options
+    from ..agents.broker import HOUR_MS, connect
 
     topic, wanted = settings.broker.topic, settings.broker.retention_hours
     try:
-        with closing(KafkaAdminClient(**client_options(settings))) as admin:
+        with closing(connect(KafkaAdminClient, settings)) as admin:
             if topic not in admin.list_topics():
                 yield "ok", f"Kafka at {settings.kafka} answers. The first service will create {topic}."
                 return

@@ -32,23 +32,20 @@ def command(
     """Write the urgent posts to standard output."""
     from contextlib import closing
     from datetime import UTC, datetime
-    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
     from ..core.errors import InputError
     from ..core.export import FORMATS
     from ..core.incident import URGENT, Filter
     from ..core.settings import load_settings
     from ..core.settings.desk import DeskSettings
+    from ..core.zones import zone_named
     from ..storage import queue, sample
     from ..storage.database import open_database, used_table
     from ..storage.desk import export
     from ..storage.desk.desk import Desk
     from ..triage.reader import Reader
 
-    try:
-        local = UTC if zone == "UTC" else ZoneInfo(zone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise InputError(f"There is no time zone {zone!r}. Give one such as Asia/Colombo.") from None
+    local = zone_named(zone)
 
     def moment(option: str, spelt: str | None) -> datetime | None:
         if spelt is None:

@@ -45,10 +45,6 @@ class Filter(Struct, frozen=True, kw_only=True):
     """By time of receipt; `until` itself is left out. An incident counts from when it was last raised."""
 
 
-QUEUE = Filter(levels=URGENT, statuses=ACTIVE)
-WARNINGS = Filter(levels=(1,), statuses=ACTIVE)
-
-
 class PostView(Struct, frozen=True, kw_only=True):
     """`level`, `needs` and `dialect` are an operator's where one has corrected them."""
 

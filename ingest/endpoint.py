@@ -17,6 +17,7 @@ from starlette.routing import Route
 
 from ..core.errors import InputError, SettingsError
 from ..core.handover import Stopped
+from ..core.listener import listen_on
 from ..core.settings import Settings
 from ..core.settings.sources import EndpointSettings
 from .credentials import bearer_token
@@ -86,15 +87,11 @@ class Endpoint:
     def _listen(self) -> socket.socket:
         host, port = self._settings.host, self._settings.port
         try:
-            listener = socket.create_server(
-                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-            )
+            return listen_on(host, port)
         except OSError as error:
             raise SettingsError(
                 f"Cannot listen on {host}:{port}: {error.strerror}. See sources.http."
             ) from None
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
-        return listener
 
     async def _receive(self, request: Request, outlet: Outlet) -> Response:
         if not any(hmac.compare_digest(shown, self._token) for shown in _tokens(request)):
@@ -143,9 +140,8 @@ class Endpoint:
         if submission.messages:
             outlet.put(submission.messages)
         if submission.from_twilio and submission.messages:
-            return Response(
-                "<Response/>", media_type="text/xml"
-            )  # it takes anything else as an error or a reply
+            # It takes anything else as an error or a reply.
+            return Response("<Response/>", media_type="text/xml")
         answer = {
             "accepted": len(submission.messages),
             "rejected": submission.rejected,

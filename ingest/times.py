@@ -3,14 +3,13 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
-from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
-from ..core.errors import InputError
 from ..core.text import ascii_digits
+from ..core.zones import zone_named
 from .options import DateOrder
 
 _NUMERIC = re.compile(r"(?:[A-Za-z]{3,9},? )?(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})(?![\d:])\.?[,T ]*(.*)")
@@ -55,10 +54,7 @@ class Times:
         self._orders: set[str] = {order} if order else {"dmy", "mdy", "ymd"}
         self._told, self._column = order is not None, column
         self.assumed_utc = False
-        try:
-            self._zone: tzinfo = ZoneInfo(zone) if zone else UTC
-        except (LookupError, ValueError, OSError):
-            raise InputError(f"There is no time zone {zone!r}. Give a name such as Asia/Colombo.") from None
+        self._zone = zone_named(zone) if zone else None
 
     def read(self, text: str) -> datetime:
         """In UTC. Raises a `ValueError` whose message goes on from the value."""
@@ -67,8 +63,8 @@ class Times:
             if moment.year not in _YEARS:
                 raise _Unclear(f"is not between {_YEARS[0]} and {_YEARS[-1]}")
             if moment.tzinfo is None:
-                self.assumed_utc = self._zone is UTC
-                moment = moment.replace(tzinfo=self._zone)
+                self.assumed_utc = self._zone is None
+                moment = moment.replace(tzinfo=self._zone or UTC)
             return moment.astimezone(UTC)
         except _Unclear:
             raise

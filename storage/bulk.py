@@ -81,7 +81,7 @@ def change(connection: Connection, table: Table, columns: Sequence[str], rows: R
 
 
 def among(connection: Connection, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
-    """`column IN values`. SQLite takes at most 32,766 values that are bytes; otherwise there is no limit."""
+    """`column IN values`, for any number of them."""
     binary = isinstance(column.type, LargeBinary)
     if _postgres(connection):
         # psycopg builds an array in Python, item by item.
@@ -93,9 +93,9 @@ def among(connection: Connection, column: ColumnElement[Any], values: Collection
             return column == any_(bindparam(None, list(values), ARRAY(column.type)))
         array = bindparam(None, f"{{{spelt}}}", _Spelt())
         return column == any_(array.cast(ARRAY(LargeBinary if binary else BigInteger)))
-    if binary:
-        return column.in_(list(values))
-    return column.in_(select(func.json_each(_encode(list(values)).decode()).table_valued("value").c.value))
+    listed = _encode([value.hex() for value in values] if binary else list(values)).decode()
+    each = func.json_each(listed).table_valued("value").c.value
+    return column.in_(select(func.unhex(each) if binary else each))
 
 
 def _insert(

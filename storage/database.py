@@ -8,20 +8,20 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, inspect, make_url, text
+from sqlalchemy import URL, Connection, Table, exc, inspect, text
 from sqlalchemy.dialects import postgresql, sqlite
 
 from ..core import metrics
-from ..core.errors import SettingsError, StorageError
+from ..core.errors import StorageError
 from ..core.handover import Stopped
 from ..core.outage import Outage
 from ..core.settings import Settings
+from .engines import BUSY_SECONDS, parse_url, postgres_engine, sqlite_engine
 
 T = TypeVar("T")
 
 FILE_NAME = "tocsin.db"
 MIGRATIONS = Path(__file__).parent / "migrations"
-BUSY_SECONDS = 30
 # A process that freezes with a lock in hand must not hold up the others for long.
 _UNLESS_FROZEN = "set_config('idle_in_transaction_session_timeout', '15s', true)"
 
@@ -39,9 +39,9 @@ class Database:
 
     def __init__(self, url: str) -> None:
         """Connects to nothing yet. `open_database` also brings the schema up to date."""
-        self.url = _parse(url)
+        self.url = parse_url(url)
         self.postgres = self.url.get_backend_name() == "postgresql"
-        self.engine = _postgres_engine(self.url) if self.postgres else _sqlite_engine(self.url)
+        self.engine = postgres_engine(self.url) if self.postgres else sqlite_engine(self.url)
         # SQLite's own wait for the write lock is a poll, in which a busy writer starves the others.
         self._turn = threading.Lock()
 
@@ -76,6 +76,15 @@ class Database:
         def attempt() -> T:
             with self.write() as connection:
                 return work(connection)
+
+        return patiently(attempt, stop)
+
+    def fetch(self, query: Callable[[Connection], T], stop: threading.Event) -> T:
+        """Read, however many tries it takes. Raises `Stopped`."""
+
+        def attempt() -> T:
+            with self.read() as connection:
+                return query(connection)
 
         return patiently(attempt, stop)
 
@@ -246,73 +255,6 @@ def upgrade(connection: Connection, revision: str) -> None:
         if "already exists" not in str(error.orig):
             raise
         raise StorageError(f"The database is in use by something else: {_first_line(error.orig)}.") from None
-
-
-def _parse(url: str) -> URL:
-    wrong = SettingsError(
-        "The database URL must be like postgresql://user:password@host/name or sqlite:///file."
-    )
-    try:
-        parsed = make_url(url)
-    except (exc.ArgumentError, ValueError):
-        raise wrong from None
-    # The rest of such a password would be taken for the host, and so be looked up and logged.
-    if parsed.password is not None and url.split(":", 2)[2].count("@") > 1:
-        raise SettingsError("The database URL has two @ signs. Write the one in the password as %40.")
-    if parsed.get_backend_name() in ("postgres", "postgresql"):
-        return parsed.set(drivername="postgresql+psycopg")
-    if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
-        raise wrong
-    return parsed.set(drivername="sqlite")
-
-
-def _postgres_engine(url: URL) -> Engine:
-    defaults = {
-        "connect_timeout": "10",
-        "keepalives_idle": "30",
-        "keepalives_interval": "10",
-        "keepalives_count": "3",
-        "tcp_user_timeout": "60000",
-        "client_encoding": "utf8",
-        "application_name": "tocsin",
-    }
-    unset = {name: value for name, value in defaults.items() if name not in url.query}
-    engine = create_engine(url, connect_args=unset, hide_parameters=True, pool_pre_ping=True, max_overflow=20)
-
-    @event.listens_for(engine, "connect")
-    def _configure(connection: Any, _: object) -> None:
-        if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
-            raise StorageError(
-                f"The database is in {encoding}, which cannot hold every script. Create it in UTF8."
-            )
-        # A plan that was prepared while a table was small scans it whole once it is large.
-        connection.prepare_threshold = None
-        # Compiling a query takes longer than any of ours runs.
-        connection.execute("SET TIME ZONE 'UTC'; SET jit = off")
-        connection.commit()
-
-    return engine
-
-
-def _sqlite_engine(url: URL) -> Engine:
-    path = Path(str(url.database))
-    try:
-        if not path.exists():
-            path.touch(mode=0o600)  # SQLite gives its -wal and -shm files the same mode
-    except OSError as error:
-        raise StorageError(f"Cannot create the database {path}: {error.strerror}.") from None
-    arguments = {"timeout": BUSY_SECONDS, "isolation_level": None}
-    engine = create_engine(url, connect_args=arguments, hide_parameters=True, max_overflow=40)
-
-    @event.listens_for(engine, "connect")
-    def _configure(connection: sqlite3.Connection, _: object) -> None:
-        # FULL, because a source moves on once a commit returns.
-        connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-            "PRAGMA secure_delete = ON; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 67108864"
-        )
-
-    return engine
 
 
 def _postgres_fault(error: BaseException) -> type[StorageError] | None:

@@ -1,13 +1,16 @@
-"""Which workers have been heard from, and where the console is."""
+"""The workers' heartbeats, by which a quiet feed is known to be alive; and where the console is."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec import Struct
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 
+from ..core.post import now
 from .database import upsert
 from .schema import facts, workers
 
+# A worker that was killed leaves its row, which tells the console since when there has been none.
+FORGOTTEN = timedelta(minutes=10)
 _CONSOLE = "console_url"
 
 
@@ -17,6 +20,16 @@ class Worker(Struct, frozen=True):
     model: str
     lag: int
     """Kafka records that it has yet to store."""
+
+
+def beat(connection: Connection, name: str, model: str, lag: int) -> None:
+    moment = now()
+    connection.execute(delete(workers).where(workers.c.seen_at < moment - FORGOTTEN))
+    upsert(connection, workers, [{"name": name, "seen_at": moment, "model": model, "lag": lag}])
+
+
+def leave(connection: Connection, name: str) -> None:
+    connection.execute(delete(workers).where(workers.c.name == name))
 
 
 def workers_seen(connection: Connection, since: datetime) -> list[Worker]:

@@ -1,9 +1,8 @@
 """The trainer's runs and its promoted models. They are in the database, which every worker can reach."""
 
-import fcntl
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -26,6 +25,7 @@ from ..core.errors import InputError, StorageError
 from ..core.post import now
 from ..core.retraining import Promotion, Run
 from .database import Database, lock, upsert
+from .file_lock import try_lock
 from .schema import Json, Key, UtcTime, metadata, posts
 
 KEPT = 30
@@ -150,14 +150,9 @@ class ModelStore:
                 connection.commit()
                 yield bool(alone)
             return
-        try:
-            file = Path(f"{self.database.url.database}-trainer").open("w")  # noqa: SIM115
-        except OSError as error:
-            raise StorageError(f"Cannot write {error.filename}: {error.strerror}.") from None
-        with file:
+        with ExitStack() as stack:
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                alone = True
-            except BlockingIOError:
-                alone = False
+                alone = stack.enter_context(try_lock(Path(f"{self.database.url.database}-trainer")))
+            except OSError as error:
+                raise StorageError(f"Cannot write {error.filename}: {error.strerror}.") from None
             yield alone

@@ -160,6 +160,5 @@ def rescore(connection: Connection, scores: Sequence[tuple[int, float]]) -> None
 
 
 def _held(connection: Connection, leased: Sequence[Leased]) -> tuple[Any, Any]:
-    return among(connection, pending.c.post_pk, [post.pk for post in leased]), pending.c.lease == leased[
-        0
-    ].lease
+    pks = [post.pk for post in leased]
+    return among(connection, pending.c.post_pk, pks), pending.c.lease == leased[0].lease

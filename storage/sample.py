@@ -1,6 +1,5 @@
 """The database for the invented sample, which is never the deployment's own."""
 
-import fcntl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from pydantic import SecretStr
 from ..core.errors import StorageError
 from ..core.settings import Settings
 from .database import FILE_NAME, open_database, sqlite_url, used_table
+from .file_lock import try_lock
 
 
 def deployed(settings: Settings) -> bool:
@@ -27,7 +27,7 @@ def instead(settings: Settings) -> Settings | None:
     folder = settings.home / "sample"
     if not (folder / FILE_NAME).exists() or deployed(settings):
         return None
-    with _turn(folder) as idle:
+    with try_lock(folder / "lock") as idle:
         return None if idle and (settings.home / FILE_NAME).exists() else _pointed_at(folder, settings)
 
 
@@ -35,24 +35,12 @@ def instead(settings: Settings) -> Settings | None:
 def apart(settings: Settings) -> Iterator[Settings]:
     """The same settings, but for an empty SQLite file of its own, and with no broker and no alerts."""
     folder = settings.folder("sample")
-    with _turn(folder) as idle:
+    with try_lock(folder / "lock") as idle:
         if not idle:
             raise StorageError("The sample is playing already, in another terminal. Stop that one first.")
         for suffix in ("", "-wal", "-shm"):
             (folder / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
         yield _pointed_at(folder, settings)
-
-
-@contextmanager
-def _turn(folder: Path) -> Iterator[bool]:
-    """False if another process has it."""
-    with (folder / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            idle = True
-        except BlockingIOError:
-            idle = False
-        yield idle
 
 
 def _pointed_at(folder: Path, settings: Settings) -> Settings:

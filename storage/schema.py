@@ -5,7 +5,7 @@ Other modules declare their own tables on `metadata`. In a migration `Key` is sp
 and `Names` and `Json` are `Text`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -43,8 +43,11 @@ class UtcTime(TypeDecorator[datetime]):
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.astimezone(UTC)
 
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+    # In place of `process_result_value`, whose wrapping took a third of the time to load a page.
+    def result_processor(self, dialect: Dialect, coltype: Any) -> Callable[[Any], datetime | None]:
+        if dialect.name == "sqlite":
+            return lambda value: value and datetime.fromisoformat(f"{value}Z")
+        return lambda value: value and value.astimezone(UTC)
 
 
 class Names(TypeDecorator[tuple[str, ...]]):
@@ -56,8 +59,8 @@ class Names(TypeDecorator[tuple[str, ...]]):
     def process_bind_param(self, value: Sequence[str] | None, dialect: Dialect) -> str | None:
         return value if value is None or isinstance(value, str) else ",".join(value)
 
-    def process_result_value(self, value: str | None, dialect: Dialect) -> tuple[str, ...]:
-        return tuple(value.split(",")) if value else ()
+    def result_processor(self, dialect: Dialect, coltype: Any) -> Callable[[Any], tuple[str, ...]]:
+        return lambda value: tuple(value.split(",")) if value else ()
 
 
 class Json(TypeDecorator[Any]):
@@ -69,8 +72,8 @@ class Json(TypeDecorator[Any]):
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
         return None if value is None else msgspec.json.encode(value).decode()
 
-    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else msgspec.json.decode(value)
+    def result_processor(self, dialect: Dialect, coltype: Any) -> Callable[[Any], Any]:
+        return lambda value: None if value is None else msgspec.json.decode(value)
 
 
 def partial_index(name: str, *columns: Any, where: str) -> Index:

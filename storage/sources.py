@@ -24,7 +24,7 @@ from ..core.errors import InputError
 from ..core.post import now
 from ..core.record import storable
 from ..core.source_state import Heartbeat
-from .database import Database, insert, patiently, upsert
+from .database import Database, insert, upsert
 from .schema import Json, UtcTime, metadata
 
 T = TypeVar("T")
@@ -172,11 +172,10 @@ class SourceStore:
         self._write(lambda connection: upsert(connection, table, rows))
 
     def _read(self, work: Callable[[Connection], T]) -> T:
-        def attempt() -> T:
-            with self._database.read() as connection:
-                return work(connection)
-
-        return patiently(attempt, self._stop) if self._stop else attempt()
+        if self._stop:
+            return self._database.fetch(work, self._stop)
+        with self._database.read() as connection:
+            return work(connection)
 
     def _write(self, work: Callable[[Connection], T]) -> T:
         if self._stop:

@@ -5,6 +5,7 @@ import socket
 from urllib.parse import urlsplit
 
 from ..core.errors import SettingsError
+from ..core.listener import listen_on
 from ..core.settings.console import DEFAULT_PORT, ConsoleSettings, origin
 
 LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
@@ -16,19 +17,14 @@ def listen(settings: ConsoleSettings) -> socket.socket:
     """A port that the user chose, or that operators have been told, is never swapped for another."""
     chosen = settings.port is not None or settings.url is not None
     ports = [_port(settings)] if chosen else [*range(DEFAULT_PORT, DEFAULT_PORT + _SPARE_PORTS), 0]
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     for port in ports:
         try:
-            listener = socket.create_server((settings.host, port), family=family)
+            return listen_on(settings.host, port)
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
                 raise SettingsError(
                     f"The console cannot listen on {settings.host}:{port}: {error.strerror}."
                 ) from None
-        else:
-            # Connections inherit this. Without it a reply's body waits 40 ms behind its headers.
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            return listener
     raise SettingsError(f"Port {ports[0]} is in use, perhaps by another Tocsin. Stop that, or give --port.")
 
 

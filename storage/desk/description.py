@@ -42,6 +42,7 @@ def read_wording(triage: Triage, case: Case, post: Post) -> None:
 def describe(book: Ledger, triage: Triage, case: Case) -> None:
     """Work it out afresh from `members`, after posts have been moved, edited or withdrawn."""
     connection, mine = book.connection, members.c.incident == case.id
+    book.reworded.add(case.id)
     case.size = connection.scalar(select(func.count()).where(mine)) or 0
     rows = connection.execute(
         select(posts, members.c.stem)

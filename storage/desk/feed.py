@@ -1,31 +1,38 @@
 """The list of incidents, and the changes that keep it live."""
 
-from collections.abc import Sequence
-from typing import Literal
+from itertools import product
 
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Row, Select, or_, select, tuple_, union_all
 
-from ...core.assessment import URGENT_LEVEL
 from ...core.clues import Place
 from ...core.errors import InputError
-from ...core.incident import ACTIVE, CLOSED, Changes, Detail, Filter, Incident, NotFound, Page, Pin, PostView
+from ...core.incident import (
+    ACTIVE,
+    CLOSED,
+    Changes,
+    Detail,
+    Filter,
+    Incident,
+    NotFound,
+    Page,
+    Pin,
+    PostView,
+    Status,
+)
 from ..bulk import among
 from ..schema import posts
-from . import search, tables
+from . import search, shortlist, tables
 from .desk import Desk
 from .ledger import LARGEST_ID, rank_of
+from .shortlist import Order
 from .tables import clock, events, members, post_terms, removed
 from .terms import tag
-from .views import POSTS, event_view, load_incidents, load_posts, post_view
-
-Order = Literal["urgent", "newest"]
+from .views import POSTS, event_view, load_incidents, load_posts, post_view, with_merged
 
 MOST_CHANGES = 500
 """Past this many, to load the list again is quicker."""
-FEW_HITS = 1500
-SAMPLE = 8
-"""Rather than sort more than a few hits, a search first tries this many pages from the top of the list."""
+MOST_PINS = 2000
 
 _COLUMN = tables.incidents.c
 
@@ -46,7 +53,7 @@ def incidents(
         return incidents_page(connection, wanted, order, after, limit)
 
 
-def pins(desk: Desk, wanted: Filter, limit: int = 2000) -> list[Pin]:
+def pins(desk: Desk, wanted: Filter, limit: int = MOST_PINS) -> list[Pin]:
     """The most urgent of those that have a place."""
     with desk.database.read() as connection:
         ids = [key.id for key in _keys(connection, wanted, "urgent", None, limit, _COLUMN.place.is_not(None))]
@@ -85,8 +92,7 @@ def changes(desk: Desk, since: int, wanted: Filter) -> Changes:
             return reset
         matching = select(_COLUMN.id).where(among(connection, _COLUMN.id, ids), *_conditions(wanted))
         if query := search.query_of(wanted, labels=False):
-            wording = select(members.c.post_pk).where(members.c.incident == _COLUMN.id, *_wording_with(query))
-            matching = matching.where(wording.limit(1).scalar_subquery().is_not(None))
+            matching = matching.where(_worded(query))
         changed = load_incidents(
             connection, connection.scalars(matching.order_by(_COLUMN.rank, _COLUMN.id)).all()
         )
@@ -103,9 +109,7 @@ def detail(desk: Desk, id: int) -> Detail:
         copies = connection.scalars(mine.order_by(members.c.post_pk).limit(200)).all()
         pks = list(dict.fromkeys([*sorted(wordings), *copies]))[:200]
         shown = load_posts(connection, pks)
-        ids = merged = [id]
-        while merged := list(connection.scalars(select(_COLUMN.id).where(_COLUMN.merged_into.in_(merged)))):
-            ids = ids + merged
+        ids = with_merged(connection, [id])
         history = (
             select(events).where(or_(events.c.incident.in_(ids), events.c.other == id)).order_by(events.c.id)
         )
@@ -170,24 +174,13 @@ def _conditions(wanted: Filter) -> list[ColumnElement[bool]]:
     return found
 
 
-def _wording_with(query: search.Query) -> list[ColumnElement[bool]]:
-    """On a few rows of `members`."""
+def _worded(query: search.Query) -> ColumnElement[bool]:
+    """One of its wordings matches. Spelt as look-ups, which leaves a planner no way to read every post."""
     terms = select(search.has_terms(query)).where(post_terms.c.post_pk == members.c.post_pk)
-    return [members.c.stem.is_not(None), terms.scalar_subquery()]
-
-
-def _first_worded(
-    connection: Connection, keys: Sequence[Row[int, int]], query: search.Query, limit: int
-) -> list[Row[int, int]]:
-    found: list[Row[int, int]] = []
-    for at in range(0, len(keys), 2 * limit):
-        tried = keys[at : at + 2 * limit]
-        theirs = among(connection, members.c.incident, [key.id for key in tried])
-        ids = set(connection.scalars(select(members.c.incident).where(theirs, *_wording_with(query))))
-        found += [key for key in tried if key.id in ids]
-        if len(found) >= limit:
-            break
-    return found[:limit]
+    wording = select(members.c.post_pk).where(
+        members.c.incident == _COLUMN.id, members.c.stem.is_not(None), terms.scalar_subquery()
+    )
+    return wording.limit(1).scalar_subquery().is_not(None)
 
 
 def _keys(
@@ -208,47 +201,54 @@ def _keys(
     if not statuses or not levels:
         return []
     conditions = [*_conditions(wanted), *more]
-    if after and order == "urgent":
-        conditions.append(tuple_(_COLUMN.rank, _COLUMN.id) > tuple_(min(after[0], rank_of(0, 0)), after[1]))
-    elif after:
-        conditions.append(_COLUMN.id < after[1])
-
-    def first(rows: Select[int, int], count: int) -> Select[int, int]:
-        rank, id = rows.selected_columns
-        return rows.order_by(*((rank, id) if order == "urgent" else (id.desc(),))).limit(count)
-
-    def top(count: int) -> Select[int, int]:
-        """Each branch is one stretch of an index, already in order."""
-        if order == "newest":
-            stretches = [_COLUMN.level == level for level in levels]
-        else:
-            runs = [levels] if levels[-1] - levels[0] < len(levels) else [[level] for level in levels]
-            stretches = [_COLUMN.rank.between(rank_of(run[-1], 1), rank_of(run[0], 0)) for run in runs]
-        rows = select(_COLUMN.rank, _COLUMN.id).where(*conditions)
-        branches = (
-            first(rows.where(_COLUMN.status == status, stretch), count).subquery().select()
-            for status in sorted(statuses)
-            for stretch in stretches
-        )
-        return first(union_all(*branches).subquery().select(), count)
-
+    if after:
+        after = [min(after[0], rank_of(0, 0)), after[1]]
     query = search.query_of(wanted, labels=False)
-    if not query:
-        return list(connection.execute(top(limit)))
-    search.prepare(connection)
-    wording = search.URGENT_WORDING if levels[0] >= URGENT_LEVEL else search.WORDING
-    hits = search.hits(connection, [*query, [wording]]).subquery()
-    if connection.execute(hits.select().offset(FEW_HITS).limit(1)).first():
-        sample = connection.execute(top(limit * SAMPLE)).all()
-        if len(keys := _first_worded(connection, sample, query, limit)) == limit:
-            return keys
-    # Spelt as look-ups from each hit, which leaves a planner no way to read all incidents instead.
-    owner = select(members.c.incident).where(members.c.post_pk == hits.c.post_pk, members.c.stem.is_not(None))
-    ids = connection.scalars(select(owner.scalar_subquery()).select_from(hits))
-    rows = select(_COLUMN.rank, _COLUMN.id).where(
-        among(connection, _COLUMN.id, set(ids) - {None}),
-        _COLUMN.status.concat("").in_(statuses),
-        (_COLUMN.level + 0).in_(levels),
-        *conditions,
+    if not query and not wanted.needs:
+        return list(connection.execute(_top(statuses, levels, conditions, order, after, limit)))
+    start = after or [rank_of(levels[-1], 1), 0 if order == "urgent" else LARGEST_ID]
+    states, count = list(product(statuses, levels)), limit
+    # Again, for on Postgres an incident may change between two statements.
+    conditions += [_COLUMN.status.concat("").in_(statuses), (_COLUMN.level + 0).in_(levels)]
+    conditions += [_worded(query)] if query else []
+    found: dict[int, Row[int, int]] = {}
+    while len(found) < limit:
+        tried = shortlist.candidates(connection, query, states, wanted.needs, order, start, count)
+        if tried:
+            theirs = among(connection, _COLUMN.id, [id for _, id in tried])
+            rows = select(_COLUMN.rank, _COLUMN.id).where(theirs, *conditions)
+            found |= {row.id: row for row in connection.execute(_first(rows, order, limit))}
+        if len(tried) < count:
+            break
+        start, count = list(tried[-1]), count * 8
+    return list(found.values())[:limit]
+
+
+def _top(
+    statuses: list[Status],
+    levels: list[int],
+    conditions: list[ColumnElement[bool]],
+    order: Order,
+    after: list[int] | None,
+    limit: int,
+) -> Select[int, int]:
+    """Each branch is one stretch of an index, already in order."""
+    rows = select(_COLUMN.rank, _COLUMN.id).where(*conditions)
+    if order == "newest":
+        stretches = [_COLUMN.level == level for level in levels]
+        rows = rows.where(_COLUMN.id < after[1]) if after else rows
+    else:
+        runs = [levels] if levels[-1] - levels[0] < len(levels) else [[level] for level in levels]
+        stretches = [_COLUMN.rank.between(rank_of(run[-1], 1), rank_of(run[0], 0)) for run in runs]
+        rows = rows.where(tuple_(_COLUMN.rank, _COLUMN.id) > tuple_(*after)) if after else rows
+    branches = (
+        _first(rows.where(_COLUMN.status == status, stretch), order, limit).subquery().select()
+        for status in sorted(statuses)
+        for stretch in stretches
     )
-    return list(connection.execute(first(rows, limit)))
+    return _first(union_all(*branches).subquery().select(), order, limit)
+
+
+def _first(rows: Select[int, int], order: Order, limit: int) -> Select[int, int]:
+    rank, id = rows.selected_columns
+    return rows.order_by(*((rank, id) if order == "urgent" else (id.desc(),))).limit(limit)

@@ -149,11 +149,11 @@ class _Filing:
     def _load(self) -> None:
         connection, arrivals, column = self.book.connection, self.arrivals, members.c
         roots = select(column.post_pk, column.root, column.incident).where(column.root.is_not(None))
-        wanted = list({one.root for one in arrivals})
-        for at in range(0, len(wanted), 10_000):
-            found = connection.execute(roots.where(among(connection, column.root, wanted[at : at + 10_000])))
-            # The later wins: it is an original that did not belong where its retweet had gone.
-            self.by_root |= {root: id for _, root, id in sorted(found)}
+        found = connection.execute(
+            roots.where(among(connection, column.root, {one.root for one in arrivals}))
+        )
+        # The later wins: it is an original that did not belong where its retweet had gone.
+        self.by_root = {root: id for _, root, id in sorted(found)}
 
         cut, whole = ([one.clues for one in arrivals if one.clues.cut == is_cut] for is_cut in (True, False))
         rows = {

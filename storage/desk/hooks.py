@@ -15,13 +15,14 @@ from ...core.post import now
 from ..bulk import among, append
 from ..database import lock
 from ..posts import post_of
-from ..schema import posts
+from ..schema import pending, posts
 from . import search, volume
 from .description import describe
 from .filing import file_posts
 from .ledger import ledger
 from .tables import corrections, doubts, events, incidents, members, post_terms, removed, unindexed
 from .upkeep import BATCH, tidy
+from .views import with_merged
 from .volume import Assessed
 
 __all__ = ["UNATTACHED", "assessed", "expire", "release", "retweets", "tidy", "withdrawn"]
@@ -73,11 +74,16 @@ def retweets(connection: Connection, triage: Triage, pks: Collection[int]) -> li
     if not originals:
         return []
     # The index does not yet have the newest posts, nor any that wait for the model.
-    recent = posts.c.pk > (connection.scalar(select(func.max(posts.c.pk))) or 0) - MOST_RETWEETS
+    recent = (connection.scalar(select(func.max(posts.c.pk))) or 0) - MOST_RETWEETS
     unseen = ~exists().where(post_terms.c.post_pk == posts.c.pk)
-    late = public.where(recent, posts.c.source.in_(sources), posts.c.text.contains("RT @"), unseen)
+    late = public.where(posts.c.source.in_(sources), posts.c.text.contains("RT @"), unseen)
+    waiting = select(pending.c.post_pk).where(pending.c.post_pk <= recent)
     found = set()
-    for copies in (public.where(among(connection, posts.c.pk, alike)), late):
+    for copies in (
+        public.where(among(connection, posts.c.pk, alike)),
+        late.where(posts.c.pk > recent),
+        late.where(posts.c.pk.in_(waiting)),
+    ):
         for copy in connection.execute(copies):
             clues = triage.clues(post_of(copy))
             if clues.repost and any(
@@ -123,11 +129,7 @@ def expire(connection: Connection, triage: Triage, cutoff: datetime) -> int:
             for stale in (closed, ignored)
             for id in connection.scalars(select(column.id).where(stale, column.raised_at < cutoff).limit(250))
         ]
-        merged = ids
-        while merged := list(
-            connection.scalars(select(column.id).where(among(connection, column.merged_into, merged)))
-        ):
-            ids += merged
+        ids = with_merged(connection, ids)
         book.remove(ids)
         connection.execute(delete(events).where(events.c.incident.is_(None), events.c.at < cutoff))
         if version := connection.scalar(

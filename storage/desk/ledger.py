@@ -9,13 +9,12 @@ import msgspec
 from msgspec import Struct, structs
 from sqlalchemy import Connection, delete, select
 
-from ...core.assessment import URGENT_LEVEL
 from ...core.clues import Place
 from ...core.incident import ACTIVE, Event, NotFound, Status
 from ...core.post import now
 from ..bulk import among, append, change
 from ..database import lock, upsert
-from . import search
+from . import search, shortlist
 from .tables import clock, events, incidents, members, removed
 
 RANKS_PER_LEVEL = 1_000_000
@@ -74,6 +73,8 @@ class Ledger:
         self.connection, self.now = connection, now()
         self.to_index: set[int] = set()
         """Posts whose terms must be right when the transaction ends."""
+        self.reworded: set[int] = set()
+        """Incidents with a wording that has gone, or has other terms."""
         self._clock = dict.fromkeys(clock.c.keys(), 0) | dict(
             connection.execute(select(clock)).mappings().first() or {}
         )
@@ -154,27 +155,23 @@ class Ledger:
         connection, version = self.connection, self._clock["version"] + 1
         new: list[tuple[Any, ...]] = []
         changed: list[tuple[Any, ...]] = []
-        risen = []
+        stale = {*self.reworded, *self._removed}
         for id, case in self._cases.items():
             old = self._loaded.get(id)
             if case == old and id not in self._touched:
                 continue
             case.version, case.rank = version, rank_of(case.level, case.urgency)
             (changed if old else new).append(structs.astuple(case))
-            if old and old.level < URGENT_LEVEL <= case.level:
-                risen.append(id)
+            if not old or (old.rank, old.status, old.needs) != (case.rank, case.status, case.needs):
+                stale.add(id)
         append(connection, incidents, Case.__struct_fields__, new)
         change(connection, incidents, Case.__struct_fields__, changed)
         append(connection, events, events.c.keys(), self._events)
         append(connection, removed, removed.c.keys(), [(id, version, self.now) for id in self._removed])
         if new or changed or self._events or self._removed:
             upsert(connection, clock, [self._clock | {"version": version}])
-        if risen:
-            wordings = select(members.c.post_pk).where(members.c.stem.is_not(None))
-            self.to_index.update(
-                connection.scalars(wordings.where(among(connection, members.c.incident, risen)))
-            )
-        search.index(connection, self.to_index)
+        indexed, _ = search.index(connection, self.to_index)
+        shortlist.index(connection, stale.union(post.incident for post in indexed if post.incident))
 
 
 @contextmanager

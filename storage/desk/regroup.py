@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, update
 
 from ...core.errors import InputError
 from ...core.incident import ACTIVE, Conflict, Event
@@ -86,8 +86,6 @@ def move_posts(desk: Desk, book: Ledger, source: Case, target: Case, which: Colu
         update(members).where(members.c.incident == source.id, which).values(incident=target.id, pinned=True)
     )
     moved = list(connection.scalars(moving.returning(members.c.post_pk)))
-    wordings = select(members.c.post_pk).where(members.c.incident == target.id, members.c.stem.is_not(None))
-    book.to_index.update(connection.scalars(wordings))
     for case in (source, target):
         describe(book, desk.triage, case)
     return moved

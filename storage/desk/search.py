@@ -5,9 +5,11 @@ from hashlib import blake2b
 
 import msgspec
 from sqlalchemy import (
+    BigInteger,
     ColumnElement,
     Connection,
     Select,
+    Table,
     and_,
     cast,
     column,
@@ -21,29 +23,24 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import TSQUERY
 
-from ...core.assessment import URGENT_LEVEL
 from ...core.incident import Filter, PostView
 from ...core.text import fold
 from ..bulk import among, append
 from ..schema import posts
 from . import terms
-from .tables import incidents, members, post_terms
+from .tables import post_terms
 from .terms import tag
 from .views import load_posts, shown_dialects
 
 Query = list[list[str]]
 """A post matches if it has at least one term of each inner list."""
 
-WORDING = tag("wording")
-URGENT_WORDING = tag("wording", "urgent")
-
 # GIN gives its matches in no order. So each post also has a term for the block of 2**n posts that it is in,
 # and a search goes back from the newest block in ever larger steps.
 BLOCKS = (10, 13, 16, 19)
 _MOST_HITS = 2048
 
-_FTS = table("post_terms_search", column("rowid"), column("post_terms_search"))
-_VECTOR: ColumnElement[str] = literal_column("array_to_tsvector(string_to_array(post_terms.terms, ' '))")
+_VECTOR: ColumnElement[str] = literal_column("array_to_tsvector(string_to_array(terms, ' '))")
 
 
 def author_key(source: str, author: str) -> int:
@@ -74,31 +71,26 @@ def terms_of(post: PostView) -> set[str]:
     return found
 
 
-def index(connection: Connection, pks: Collection[int]) -> list[PostView]:
-    """Bring those posts' terms up to date, under the desk's lock. Gives those that still have a text."""
+def index(connection: Connection, pks: Collection[int]) -> tuple[list[PostView], set[int]]:
+    """Bring those posts' terms up to date, under the desk's lock.
+
+    Gives those that still have a text, and the incidents of those that had other terms before.
+    """
     if not pks:
-        return []
+        return [], set()
     shown = [post for post in load_posts(connection, pks).values() if not post.withdrawn]
-    levels = dict(
-        connection.execute(
-            select(members.c.post_pk, incidents.c.level)
-            .join(incidents, incidents.c.id == members.c.incident)
-            .where(among(connection, members.c.post_pk, pks), members.c.stem.is_not(None))
-        ).all()
-    )
     wanted = {}
     for post in shown:
         found = terms_of(post)
         found.update(tag("block", (bits, post.pk >> bits)) for bits in BLOCKS)
-        if post.pk in levels:
-            found.update((WORDING, URGENT_WORDING) if levels[post.pk] >= URGENT_LEVEL else (WORDING,))
         wanted[post.pk] = " ".join(sorted(found))
     stored: dict[int, str] = dict(
         connection.execute(select(post_terms).where(among(connection, post_terms.c.post_pk, pks))).all()
     )
-    drop(connection, [pk for pk, old in stored.items() if old != wanted.get(pk)])
+    outdated = {pk for pk, old in stored.items() if old != wanted.get(pk)}
+    drop(connection, outdated)
     add(connection, sorted(item for item in wanted.items() if item[1] != stored.get(item[0])))
-    return shown
+    return shown, {post.incident for post in shown if post.incident and post.pk in outdated}
 
 
 def add(connection: Connection, rows: list[tuple[int, str]]) -> None:
@@ -117,19 +109,21 @@ def drop(connection: Connection, pks: Collection[int]) -> None:
         connection.execute(delete(post_terms).where(among(connection, post_terms.c.post_pk, pks)))
 
 
-def has_terms(query: Query) -> ColumnElement[bool]:
-    """For a few rows of `post_terms` that are already at hand."""
-    padded = literal(" ").concat(post_terms.c.terms).concat(" ")
+def has_terms(query: Query, terms: ColumnElement[str] = post_terms.c.terms) -> ColumnElement[bool]:
+    """For a few rows that are already at hand."""
+    padded = literal(" ").concat(terms).concat(" ")
     return and_(*(or_(*(padded.like(f"% {term} %") for term in group)) for group in query))
 
 
-def hits(connection: Connection, query: Query) -> Select[int]:
-    """The pk of every match, by the index."""
+def hits(connection: Connection, query: Query, indexed: Table = post_terms) -> Select[int]:
+    """The primary key of every match, by the index."""
     if connection.dialect.name == "postgresql":
         spelt = " & ".join(f"({' | '.join(group)})" for group in query)
-        return select(post_terms.c.post_pk).where(_VECTOR.bool_op("@@")(cast(spelt, TSQUERY)))
+        return select(*indexed.primary_key).where(_VECTOR.bool_op("@@")(cast(spelt, TSQUERY)))
     spelt = " AND ".join(f"({' OR '.join(group)})" for group in query)
-    return select(_FTS.c.rowid.label("post_pk")).where(_FTS.c.post_terms_search.match(spelt))
+    name = f"{indexed.name}_search"
+    rowid, text = table(name, column("rowid", BigInteger), column(name)).c
+    return select(rowid).where(text.match(spelt))
 
 
 def prepare(connection: Connection) -> None:
@@ -145,8 +139,9 @@ def newest(connection: Connection, query: Query, low: int, high: int | None, lim
     last = connection.scalar(select(func.max(posts.c.pk))) or 0
     high = last if high is None else min(high, last)
     if connection.dialect.name != "postgresql":
-        within = hits(connection, query).where(_FTS.c.rowid.between(low, high))
-        return list(connection.scalars(within.order_by(_FTS.c.rowid.desc()).limit(limit)))
+        every = hits(connection, query)
+        pk = every.selected_columns[0]
+        return list(connection.scalars(every.where(pk.between(low, high)).order_by(pk.desc()).limit(limit)))
     prepare(connection)
     found: list[int] = []
     size = 0

@@ -69,9 +69,7 @@ members = Table(
     Column("post_pk", Key, primary_key=True, autoincrement=False),
     Column("incident", BigInteger, nullable=False),
     Column("digest", BigInteger),
-    Column(
-        "stem", BigInteger
-    ),  # set only on the first post of each wording, which new posts are matched with
+    Column("stem", BigInteger),  # set only on the first post of each wording: new posts are matched with it
     Column("cut", Boolean, nullable=False),
     Column("repost", Boolean, nullable=False),
     Column("root", LargeBinary),  # the key of the original, set only on the first post that has it
@@ -155,6 +153,16 @@ post_terms = Table(
     metadata,
     Column("post_pk", Key, primary_key=True, autoincrement=False),
     Column("terms", Text, nullable=False),
+)
+
+# The same for incidents, with the terms of their wordings.
+incident_terms = Table(
+    "incident_terms",
+    metadata,
+    Column("key", Key, primary_key=True, autoincrement=False),
+    Column("incident", BigInteger, nullable=False),
+    Column("terms", Text, nullable=False),
+    Index("incident_terms_incident", "incident", unique=True),
 )
 
 # Batches of posts that wait to be indexed.

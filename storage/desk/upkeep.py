@@ -76,7 +76,8 @@ def _index_batch(book: Ledger) -> bool:
     batches = connection.scalars(
         delete(unindexed).where(among(connection, unindexed.c.pk, taken)).returning(unindexed.c.posts)
     )
-    posts = search.index(connection, [pk for batch in batches for pk in batch])
+    posts, reworded = search.index(connection, [pk for batch in batches for pk in batch])
+    book.reworded |= reworded
     _note_facets(connection, posts)
     _note_doubts(connection, posts)
     _note_later_posts(book, posts)

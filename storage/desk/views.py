@@ -33,12 +33,15 @@ POSTS = select(
     corrections.c.dialect.label("right_dialect"),
     members.c.incident,
 ).select_from(LABELLED)
+_OF_POSTS = POSTS.selected_columns.keys()
+_AS_STORED = [name for name in Incident.__struct_fields__ if name not in ("count", "post", "place")]
+_INCIDENTS = select(*(incidents.c[name] for name in ("lead", "size", "place", *_AS_STORED)))
+_RIGHT = [(name, f"right_{name}") for name in ("level", "needs", "dialect")]
 
 
 def post_view(row: Row[Any]) -> PostView:
     """From a row of `POSTS`."""
-    post = row._asdict()  # a row's own attributes take ten times as long to read
-    right = {name: post[f"right_{name}"] for name in ("level", "needs", "dialect")}
+    post = dict(zip(_OF_POSTS, row, strict=True))  # a row's own attributes take ten times as long to read
     return PostView(
         pk=post["pk"],
         source=post["source"],
@@ -57,13 +60,13 @@ def post_view(row: Row[Any]) -> PostView:
         withdrawn=post["withdrawn_at"] is not None,
         level=post["shown_level"],
         urgency=post["urgency"],
-        needs=post["needs"] if right["needs"] is None else tuple(right["needs"]),
+        needs=post["needs"] if post["right_needs"] is None else tuple(post["right_needs"]),
         dialect=_dialect(post),
         votes=post["votes"] or {},
         cues=tuple(post["cues"] or ()),
         model=post["model"],
         model_level=post["level"],
-        corrected=tuple(name for name, value in right.items() if value is not None),
+        corrected=tuple([name for name, right in _RIGHT if post[right] is not None]),
         incident=post["incident"],
     )
 
@@ -100,7 +103,7 @@ def shown_dialects(dialect: Dialect | None) -> tuple[str, ...]:
 
 
 def load_posts(connection: Connection, pks: Collection[int]) -> dict[int, PostView]:
-    rows = connection.execute(POSTS.where(among(connection, posts.c.pk, pks))) if pks else ()
+    rows = connection.execute(POSTS.where(among(connection, posts.c.pk, pks))).all() if pks else ()
     return {view.pk: view for view in map(post_view, rows)}
 
 
@@ -108,19 +111,30 @@ def load_incidents(connection: Connection, ids: Sequence[int]) -> list[Incident]
     """In the order asked, less any that have been removed."""
     if not ids:
         return []
-    found = connection.execute(select(incidents).where(among(connection, incidents.c.id, ids)))
-    rows = {row["id"]: row for row in found.mappings()}
-    leads = load_posts(connection, [row["lead"] for row in rows.values()])
-    return [
+    found = connection.execute(_INCIDENTS.where(among(connection, incidents.c.id, ids))).all()
+    leads = load_posts(connection, [row[0] for row in found])
+    shown = [
         Incident(
-            **{name: row[name] for name in _AS_STORED},
-            count=row["size"],
-            post=leads[row["lead"]],
-            place=row["place"] and msgspec.convert(row["place"], Place),
+            **dict(zip(_AS_STORED, stored, strict=True)),
+            count=size,
+            post=leads[lead],
+            place=place and msgspec.convert(place, Place),
         )
-        for id in ids
-        if (row := rows.get(id)) and row["lead"] in leads
+        for lead, size, place, *stored in found
+        if lead in leads
     ]
+    by_id = {incident.id: incident for incident in shown}
+    return [by_id[id] for id in ids if id in by_id]
+
+
+def with_merged(connection: Connection, ids: list[int]) -> list[int]:
+    """These incidents, and all that have been merged into them."""
+    merged = ids
+    while merged := list(
+        connection.scalars(select(incidents.c.id).where(among(connection, incidents.c.merged_into, merged)))
+    ):
+        ids = ids + merged
+    return ids
 
 
 def event_view(row: Row[Any]) -> Event:
@@ -134,6 +148,3 @@ def event_view(row: Row[Any]) -> Event:
         other=row.other,
         undone=row.undone,
     )
-
-
-_AS_STORED = [name for name in Incident.__struct_fields__ if name not in ("count", "post", "place")]

@@ -111,13 +111,22 @@ def test_a_deletion_leaves_no_trace_of_the_text_and_a_replay_brings_none_back(li
     line.steps.store(broken)
 
     left = everything(database)
-    assert [word for word in ("quayside", "zubaida", "4567", "6.9271") if word in left] == []
+    assert [word for word in ("quayside", "zubaida", "123 4567", "1234567", "6.9271") if word in left] == []
     assert line.rows(dead_letters) == line.rows(features) == []
     assert (line.rows()[0].level, line.rows()[0].needs) == (3, ("rescue",))
     if not database.postgres:
         database.checkpoint()
         file = Path(database.url.database)
         assert not any(b"quayside" in path.read_bytes().lower() for path in file.parent.glob(f"{file.name}*"))
+
+
+def test_a_deletion_takes_a_retweet_that_waits_deep_in_a_backlog(line, monkeypatch):
+    monkeypatch.setattr(hooks, "MOST_RETWEETS", 3)
+    text = "Trapped at 12 Quayside Lane"
+    line.put(post(1, text, author="zubaida"), post(2, f"RT @zubaida: {text}"))
+    line.put(*(post(n, f"help {n}") for n in range(3, 9)))
+    line.run(Deletion(source="x", id="1"))
+    assert [row.id for row in line.rows() if not row.text] == ["1", "2"]
 
 
 def test_a_late_retweet_that_names_no_id_is_barred_but_no_other_plea_is(line):

@@ -11,9 +11,9 @@ import pytest
 from fakes import FATAL, POISON
 from kafka import KafkaProducer
 from servers import free_port, scratch_database, wait_for
+from shorthand import drain
 from sqlalchemy import MetaData, select
 
-from tocsin.agents.embedded import drain
 from tocsin.core.post import Post
 from tocsin.core.settings import load_settings
 from tocsin.storage.database import Database, open_database, sqlite_url

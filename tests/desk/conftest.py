@@ -3,9 +3,8 @@
 from itertools import count
 
 import pytest
+from shorthand import QUEUE, drain
 
-from tocsin.agents.embedded import drain
-from tocsin.core.incident import QUEUE
 from tocsin.core.post import Post
 from tocsin.core.settings import load_settings
 from tocsin.storage.desk import feed, hooks

@@ -2,7 +2,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-from tocsin.core.incident import QUEUE, Filter
+from shorthand import QUEUE
+
+from tocsin.core.incident import Filter
 from tocsin.core.post import now
 from tocsin.storage import arrivals
 from tocsin.storage.desk import actions, browse, export, feed, hooks, search, summary
@@ -64,11 +66,10 @@ def test_every_view_agrees_on_every_filter(desk, send, post, queue):
     assert (choices.langs, choices.sources) == (["ar", "en", "fr"], ["bluesky", "x"])
 
 
-def test_pages_give_each_incident_once_most_urgent_first(desk, send, queue, monkeypatch):
-    monkeypatch.setattr(feed, "FEW_HITS", 3)
+def test_pages_give_each_incident_once_most_urgent_first(desk, send, queue):
     send(*(f"{'trapped' if n % 3 else 'help'} at house {n} {'odd' * (n % 7 == 0)}" for n in range(40)))
     actions.claim(desk, 5, "ann")
-    for wanted in (QUEUE, Filter(text="house"), Filter(text="odd")):
+    for wanted in (QUEUE, Filter(text="house"), Filter(needs=("other",)), Filter(text="odd")):
         whole = queue(wanted)
         assert [one.level for one in whole] == sorted((one.level for one in whole), reverse=True)
         assert pages(lambda after, w=wanted: feed.incidents(desk, w, after=after, limit=3)) == whole

@@ -4,10 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from shorthand import WARNINGS
 from sqlalchemy import func, select
 
 from tocsin.core.errors import InputError
-from tocsin.core.incident import CLOSED, WARNINGS, Conflict, Filter, Report
+from tocsin.core.incident import CLOSED, Conflict, Filter, Report
 from tocsin.core.post import Deletion, Edit, now
 from tocsin.storage import arrivals, retention
 from tocsin.storage.desk import actions, browse, corrections, export, feed, regroup, reports, summary, tables

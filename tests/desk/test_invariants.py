@@ -4,6 +4,8 @@ import random
 from contextlib import suppress
 
 import pytest
+from msgspec.structs import replace
+from shorthand import QUEUE
 from sqlalchemy import func, select
 
 from tocsin.core.errors import InputError
@@ -54,5 +56,8 @@ def test_counts_match_membership_and_no_flagged_post_is_left_out(seed, desk, sen
         assert all(one.post.incident == one.id and one.post.withdrawn == one.withdrawn for one in incidents)
         assert all(one.level > 0 for one in incidents if one.status == "open")
         assert all(one.incident for one in browse.posts(desk, Filter(levels=(1, 2, 3)), limit=200).items)
+        for wanted in (Filter(text="boat 1"), Filter(needs=("rescue",)), replace(QUEUE, langs=("en",))):
+            # The changes are filtered row by row, with no index.
+            assert queue(wanted, limit=200) == feed.changes(desk, 0, wanted).changed
         worded = {one.id for one in incidents if "boat" in one.post.text}
         assert worded <= {one.id for one in queue(Filter(text="boat"), limit=200)}

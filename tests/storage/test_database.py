@@ -27,8 +27,8 @@ def test_the_migrations_build_the_schema_that_the_code_declares(database):
             import_module(module.name)
 
     def declared(name, *_):
-        # The search index differs by database, so no `Table` declares it.
-        return not (name or "").startswith("post_terms_search")
+        # The search indexes differ by database, so no `Table` declares them.
+        return not (name or "").startswith(("post_terms_search", "incident_terms_search"))
 
     with database.read() as connection:
         context = MigrationContext.configure(connection, opts={"include_name": declared})
@@ -140,6 +140,14 @@ def test_rows_written_in_bulk_are_the_same_as_any_other(database):
             assert set(connection.scalars(chosen)) == set(keys)
     assert dict(rows) == {b"\0\\x": at, b"b": at}
     assert {row.at.tzinfo for row in rows} == {UTC}
+
+
+def test_a_query_takes_more_keys_than_a_statement_has_room_for_values(database):
+    keys = [number.to_bytes(16) for number in range(260_000)]  # Debian's SQLite takes 250,000
+    with database.write() as connection:
+        upsert(connection, tombstones, [{"key": keys[-1], "at": datetime.now(UTC)}])
+        found = select(tombstones.c.key).where(bulk.among(connection, tombstones.c.key, keys))
+        assert connection.scalars(found).all() == keys[-1:]
 
 
 def test_many_threads_can_write(database):

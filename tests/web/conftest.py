@@ -16,7 +16,7 @@ from tocsin.agents.steps import Steps
 from tocsin.core.post import Post, now
 from tocsin.core.settings import load_settings
 from tocsin.core.source_state import Heartbeat
-from tocsin.storage import workers
+from tocsin.storage import liveness, schema
 from tocsin.storage.database import open_database
 from tocsin.storage.sources import SourceStore
 from tocsin.web.access import accounts, credentials
@@ -63,8 +63,8 @@ class Site:
         state = {"name": "bluesky", "live": True, "status": "live", "heard_at": later, "beat_at": later}
         SourceStore(self.database).beat(Heartbeat(**state | changes))
         with self.database.write() as connection:
-            workers.beat(connection, "worker-1", "fake-1", 0)
-            connection.execute(workers.workers.update().values(seen_at=later))
+            liveness.beat(connection, "worker-1", "fake-1", 0)
+            connection.execute(schema.workers.update().values(seen_at=later))
 
     def post(self, *texts, **fields):
         self._inbox.put([Post(source="x", id=str(next(self._ids)), text=text, **fields) for text in texts])

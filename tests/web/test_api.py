@@ -10,7 +10,7 @@ from prometheus_client import REGISTRY
 from servers import wait_for
 
 from tocsin.core.post import now
-from tocsin.storage import users, workers
+from tocsin.storage import liveness, users
 from tocsin.storage.database import Unavailable
 from tocsin.storage.sources import SourceStore
 
@@ -83,7 +83,7 @@ def test_the_status_names_a_silent_source_and_a_missing_worker(site):
     assert troubles(client) == []
     site.beat(heard_at=now() - timedelta(minutes=5))
     with site.database.write() as connection:
-        workers.leave(connection, "worker-1")
+        liveness.leave(connection, "worker-1")
     wait_for(lambda: troubles(client) == ["worker", "source"])
     client.post("/api/sources/retire", json={"name": "bluesky"}).raise_for_status()
     wait_for(lambda: troubles(client) == ["worker"])

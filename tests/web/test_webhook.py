@@ -7,9 +7,9 @@ from datetime import timedelta
 import pytest
 from receiver import receiver
 from servers import free_port, wait_for
+from shorthand import drain
 from sqlalchemy import func, select, update
 
-from tocsin.agents.embedded import drain
 from tocsin.core.errors import SettingsError
 from tocsin.core.post import Deletion, Post, now
 from tocsin.core.settings import load_settings

@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 from msgspec import Struct
 
 from ...core.clues import Place
-from ...core.dialects import REGIONS
+from ...core.dialects import REGION_OF, REGIONS
 from ...core.incident import Bucket, Choices, Detail, Incident, Page, Pin, PostView, Shift
 from ...storage.desk import browse, feed, summary
 from ...storage.one_post import view_of
@@ -19,7 +19,6 @@ from .values import After, Filtered, Limit, Moment, Order, PathKey, Zone
 
 router = Routes("reading", VIEWER)
 
-MAX_PINS = 2000
 MAX_TOWNS = 1500
 
 
@@ -87,7 +86,7 @@ def choices(context: Here) -> Choices:
 @router.json("GET", "/pins")
 def pins(context: Here, wanted: Filtered) -> list[Pin]:
     """The 2,000 most urgent incidents that have a place."""
-    return feed.pins(context.desk, wanted, MAX_PINS)
+    return feed.pins(context.desk, wanted)
 
 
 @router.json("GET", "/region")
@@ -114,6 +113,13 @@ def chart(
 def shift(context: Here, since: Moment) -> Shift:
     """The hand-over: what has been done, and what is still to do."""
     return summary.shift(context.desk, since)
+
+
+@router.json("GET", "/dialects/local")
+def local_dialect(context: Here) -> str | None:
+    """The region's one country that has an Arabic dialect; null if it has none, or several."""
+    local = REGION_OF.keys() & context.settings.desk.countries
+    return local.pop() if len(local) == 1 else None
 
 
 @router.json("GET", "/dialects")

@@ -2,14 +2,13 @@
 
 from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo
 
 from fastapi import Depends, Path, Query
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 
 from ...core.assessment import NEEDS
-from ...core.errors import InputError
 from ...core.incident import Filter, Status
+from ...core.zones import zone_named
 
 MAX_KEY = 2**53  # the last whole number that JavaScript holds exactly
 _NO_NUL = r"^[^\x00]*$"
@@ -91,10 +90,7 @@ async def _filter(
 def _zone(
     zone: Annotated[Line, Query(description="The zone of the times.", examples=["Asia/Colombo"])] = "UTC",
 ) -> tzinfo:
-    try:
-        return ZoneInfo(zone)
-    except (KeyError, ValueError, OSError):
-        raise InputError("There is no such time zone. Give one like Asia/Colombo.") from None
+    return zone_named(zone)
 
 
 Filtered = Annotated[Filter, Depends(_filter)]

@@ -16,8 +16,8 @@ sys.path.insert(0, str(HERE.parents[1]))
 
 from fakes import FakeAssessor  # noqa: E402
 from servers import Postgres, scratch_database  # noqa: E402
+from shorthand import drain  # noqa: E402
 
-from tocsin.agents.embedded import drain  # noqa: E402
 from tocsin.agents.inbox import open_inbox  # noqa: E402
 from tocsin.core.post import Deletion, Edit, Post  # noqa: E402
 from tocsin.core.settings import Settings  # noqa: E402

@@ -2,10 +2,10 @@ import itertools
 import shutil
 
 import pytest
+from shorthand import drain
 from small_world import CALM, PLEAS, missed_pleas, sentences, small_bundle
 from sqlalchemy import select
 
-from tocsin.agents.embedded import drain
 from tocsin.core.post import Post, now
 from tocsin.core.retraining import Run
 from tocsin.core.settings import load_settings

@@ -1,6 +1,6 @@
+from shorthand import drain
 from small_world import CALM, PLEAS, sentences
 
-from tocsin.agents.embedded import drain
 from tocsin.core.post import Deletion
 from tocsin.models import load
 from tocsin.storage import traffic

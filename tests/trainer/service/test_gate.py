@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import torch
+from shorthand import drain
 from sklearn.metrics import average_precision_score
 from small_world import CALM, MARKERS, NEW_MARKER, PLEAS, arabic, missed_pleas, sentences
 
-from tocsin.agents.embedded import drain
 from tocsin.core.post import Post
 from tocsin.core.settings import load_settings
 from tocsin.models import load
