@@ -147,6 +147,17 @@ def test_a_post_is_only_ever_text_in_its_own_direction(site, visit):
     assert all(url.startswith(site.url) for url in asked)
 
 
+def test_one_key_sets_the_regions_own_dialect_from_the_start(open_site, visit):
+    site = open_site(DESK__COUNTRIES='["SD", "SS"]')
+    site.post("أنا محاصر في البيت")
+    page = visit(site.link("amal"))
+    expect(texts(page)).to_have_count(1)
+    press(page, "j")
+    expect(pane(page)).to_contain_text("dialect: Libya")
+    press(page, "b")
+    expect(page.locator(".rows")).to_contain_text("dialect: Sudan")
+
+
 def test_filters_live_in_the_address_and_export_and_copy_follow(site, visit):
     site.post("trapped අපේ ගෙදර", "bleeding badly", "help ଗାଁରେ", "warning: the bridge is out")
     page = visit(

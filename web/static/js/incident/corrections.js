@@ -100,7 +100,7 @@ export function handleCorrections({ current, changed, erased, signal }) {
     const post = current();
     if (!post || !isArabic(post)) return post && toast("Only Arabic posts have a dialect.");
     const set = (code) => correct(post, { dialect: code }, `Dialect set to ${dialectName(code)}`);
-    const known = given === "again" ? localStorage.getItem("dialect") : given;
+    const known = given === "again" ? await usualDialect() : given;
     if (known) set(known);
     else get("/dialects").then((regions) => pickDialect(regions, set), complain);
   }
@@ -119,6 +119,8 @@ export function handleCorrections({ current, changed, erased, signal }) {
     });
   if (mayAct()) handle({ level, need, dialect, erase }, signal);
 }
+
+const usualDialect = () => localStorage.getItem("dialect") ?? get("/dialects/local").catch(() => null);
 
 function pickDialect(regions, set) {
   const codes = [];

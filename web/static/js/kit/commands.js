@@ -41,7 +41,7 @@ export const KEYS = {
     ...[3, 2, 1, 0].map((level) => [String(level), `level:${level}`, LEVELS[level]]),
     ...needKeys,
     ["a", "dialect", "Choose the Arabic dialect"],
-    ["b", "dialect:again", "The dialect that you chose last"],
+    ["b", "dialect:again", "The dialect that you chose last, or else the local one"],
     ["Shift+A", "dialect:standard", "Standard Arabic"],
   ],
   "Go to": ["queue", "warnings", "posts", "review", "map", "trends", "hand-over", "system"].map((view) => [
