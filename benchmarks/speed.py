@@ -51,6 +51,16 @@ def classify(texts):
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
 
 
+def first_result():
+    """The median of five, in seconds from starting the command on one plea to its end."""
+    command, seconds = [Path(sys.executable).with_name("tocsin"), "classify", "-"], []
+    for _ in range(5):
+        began = time.perf_counter()
+        subprocess.run(command, input=b"We are trapped on the roof\n", stdout=subprocess.DEVNULL, check=True)
+        seconds.append(time.perf_counter() - began)
+    return sorted(seconds)[2]
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -79,6 +89,7 @@ def main():
     plain = peers.sentence_transformers(cache, first)
     plain(first[:8], 32)
 
+    print(f"`tocsin classify` of one plea: {first_result():.1f} s")
     print(f"\n| set | posts | sentence-transformers | {name} | Python API | ratios | `tocsin classify` |")
     print("| --- " * 7 + "|")
     for label, texts in sets.items():

@@ -3,6 +3,8 @@
 This one imports next to nothing until `main` has taken charge of Ctrl-C.
 """
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -73,6 +75,7 @@ def main() -> None:
 
 def _run() -> None:
     os.umask(0o077)  # what Tocsin writes holds the addresses of people in danger
+    atexit.register(gc.freeze)  # or Python spends half a second on torch's objects as it leaves
     try:
         build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="tocsin")
     except TocsinError as error:

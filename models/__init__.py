@@ -1,5 +1,6 @@
 """Text in, scores out. `load().assess(texts)` is the Python API."""
 
+import gc
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,9 +14,15 @@ def load(settings: "Settings | None" = None) -> "Model":
     That is the trainer's latest, if a worker, the trainer or `tocsin models` has put it in the data folder.
     The first call on a machine downloads the encoder. Raises `ModelError` if the bundle is damaged.
     """
-    from ..core.settings import load_settings
-    from .model import Model  # imports torch, which takes a second
-    from .promoted import Shelf
+    collecting = gc.isenabled()
+    gc.disable()  # it would take a fifth of the time of importing torch, and find nothing
+    try:
+        from ..core.settings import load_settings
+        from .model import Model
+        from .promoted import Shelf
+    finally:
+        if collecting:
+            gc.enable()
 
     settings = settings or load_settings()
     return Model(Shelf(settings).serving(), settings.model)
