@@ -1,12 +1,13 @@
 """The console, run beside whatever else the process does."""
 
+import asyncio
 import logging
 import os
 import ssl
 import sys
 import threading
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -14,6 +15,7 @@ from functools import partial
 
 import uvicorn
 from fastapi import FastAPI
+from fastapi.concurrency import run_in_threadpool
 
 from ..core.errors import SettingsError
 from ..core.handover import Inbox
@@ -39,8 +41,8 @@ CHORE_SECONDS = 1
 class Console:
     url: str
     database: Database
-    alive: Pulse
-    """For `/health`: false once the server has stopped turning."""
+    alive: Callable[[], bool]
+    """For `/health`: false while the server or a chore is stuck."""
 
     def sign_in_link(self, life: timedelta = credentials.LINK_LIFE) -> str:
         """Signs in the admin `owner`, once."""
@@ -70,24 +72,25 @@ def serving(
 ) -> Iterator[Console]:
     """Serve in threads until the block ends. They also expire claims and set the console's gauges."""
     console = settings.console if port is None else settings.console.model_copy(update={"port": port})
-    context, alive = assemble(settings, database, inbox), Pulse(30)
-    server = uvicorn.Server(_configuration(console, create_app(context), alive))
+    context = assemble(settings, database, inbox)
+    pulses = answering, watching, tidying = [Pulse(settings.worker.stuck_seconds) for _ in range(3)]
+    server = uvicorn.Server(_configuration(console, create_app(context), answering))
     with listen(console) as listener:
         url = public_url(console, listener.getsockname()[1])
         if url.startswith("http://") and host_name(url.removeprefix("http://")) not in LOOPBACK:
             log.warning("Passwords and pleas cross the network unencrypted. Set console.certificate.")
         with database.write() as connection:
             note_console(connection, url)
-        chores = (context.watch.look, partial(tidy, database))
         works = [
             partial(server.run, [listener]),
-            *(partial(repeat, c, CHORE_SECONDS, context.stop) for c in chores),
+            partial(repeat, context.watch.look, CHORE_SECONDS, context.stop, watching),
+            partial(repeat, partial(tidy, database), CHORE_SECONDS, context.stop, tidying),
         ]
         threads = [threading.Thread(target=work, name="console", daemon=True) for work in works]
         for thread in threads:
             thread.start()
         try:
-            yield Console(url, database, alive)
+            yield Console(url, database, lambda: all(pulse() for pulse in pulses))
         finally:
             context.stop.set()
             server.should_exit = True
@@ -96,8 +99,13 @@ def serving(
 
 
 def _configuration(console: ConsoleSettings, app: FastAPI, alive: Pulse) -> uvicorn.Config:
+    beating: asyncio.Task[None] | None = None
+
     async def beat() -> None:
-        alive.beat()
+        """Through the routes' threads, which can all be stuck while the event loop turns."""
+        nonlocal beating
+        if beating is None or beating.done():
+            beating = asyncio.create_task(run_in_threadpool(alive.beat))
 
     configuration = uvicorn.Config(
         app,

@@ -12,7 +12,7 @@ from ..core import metrics
 from ..core.errors import StorageError
 from ..core.incident import Figures
 from ..core.post import now
-from ..core.service import describe
+from ..core.service import Pulse, describe
 from ..core.source_state import Heartbeat
 from ..storage.database import Database
 from ..storage.desk import summary
@@ -104,7 +104,9 @@ def _troubles(
             yield Trouble("source", f"No posts are coming from {source.name}. {reason}", source.name)
 
 
-def repeat(chore: Callable[[], object], seconds: float, stop: threading.Event) -> None:
+def repeat(
+    chore: Callable[[], object], seconds: float, stop: threading.Event, pulse: Pulse | None = None
+) -> None:
     """Outlives any failure, and logs each new one. A chore that returns true has more to do at once."""
     said = None
     while True:
@@ -116,5 +118,7 @@ def repeat(chore: Callable[[], object], seconds: float, stop: threading.Event) -
                 metrics.DATABASE_ERRORS.inc()
             if said != (said := str(error) if isinstance(error, StorageError) else describe(error)):
                 log.warning("The console cannot keep up to date: %s", said)
+        if pulse:
+            pulse.beat()
         if stop.wait(seconds / 10 if more else seconds):
             return

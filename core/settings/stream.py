@@ -56,4 +56,6 @@ class WorkerSettings(Section):
     lease_seconds: float = Field(
         30, ge=1, description="How long the posts that a dead worker was assessing wait for another."
     )
-    stuck_seconds: float = Field(120, gt=0, description="`/health` fails once a batch has taken this long.")
+    stuck_seconds: float = Field(
+        120, gt=0, description="`/health` fails once a worker or the console has been stuck for this long."
+    )
