@@ -182,8 +182,16 @@ class Pin(Struct, frozen=True, kw_only=True):
 class Bucket(Struct, frozen=True, kw_only=True):
     start: datetime
     levels: tuple[int, ...]
-    """Posts of level 0 to 3, as the model first assessed them."""
+    """Posts of level 0 to 3."""
     needs: dict[str, int]
+
+
+class Chart(Struct, frozen=True, kw_only=True):
+    buckets: list[Bucket]
+    filtered: bool = False
+    """If so, it counts stored posts as corrected; if not, every post as the model first assessed it."""
+    cut_at: datetime | None = None
+    """Set if too many match to count them all. Only the newest are counted, back to this time."""
 
 
 class Tally(Struct, frozen=True, kw_only=True):

@@ -1,6 +1,7 @@
 """Single posts, flagged or not: search, and review of those that the model is least sure of."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
@@ -11,7 +12,7 @@ from . import search, volume
 from .desk import Desk
 from .feed import position
 from .tables import corrections, doubts, facets, incidents, members, post_terms, unindexed
-from .views import POSTS, post_view
+from .views import LEVEL, POSTS, post_view
 
 ROUNDS = 4
 """A page gives up after this many ever larger looks, and offers to go on from there."""
@@ -54,6 +55,25 @@ def review(desk: Desk, wanted: Filter, limit: int = 50) -> list[PostView]:
             post_view(row)
             for row in connection.execute(rows.order_by(doubts.c.margin, doubts.c.post_pk).limit(limit))
         ]
+
+
+def labelled(
+    connection: Connection, wanted: Filter, most: int
+) -> tuple[list[volume.Labelled], datetime | None]:
+    """The matches among the newest `most` candidates; and, if that leaves some out, how far back they go."""
+    low, high = volume.pk_range(connection, wanted.since, wanted.until)
+    pks = _candidates(connection, wanted, search.query_of(wanted, labels=True), low, high, most + 1)
+    rows = POSTS.with_only_columns(_POST.received_at, LEVEL, _POST.needs, corrections.c.needs).where(
+        among(connection, _POST.pk, pks[:most]), LEVEL.is_not(None), *conditions(wanted)
+    )
+    found = [
+        (received_at, level, needs if right is None else right)
+        for received_at, level, needs, right in connection.execute(rows).all()
+    ]
+    if len(pks) <= most:
+        return found, None
+    oldest = select(_POST.received_at).where(_POST.pk == pks[most - 1])
+    return found, connection.scalar(oldest) or wanted.since
 
 
 def choices(desk: Desk) -> Choices:

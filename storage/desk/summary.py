@@ -3,20 +3,23 @@
 from collections import defaultdict
 from datetime import datetime, timedelta
 
+from msgspec import structs
 from sqlalchemy import Connection, func, select
 
 from ...core import metrics
 from ...core.assessment import URGENT_LEVEL
 from ...core.errors import InputError
-from ...core.incident import ACTIVE, CLOSED, URGENT, Bucket, Figures, Filter, Incident, Shift, Status, Tally
+from ...core.incident import ACTIVE, CLOSED, URGENT, Chart, Figures, Filter, Incident, Shift, Status, Tally
 from ...core.post import now
-from . import volume
+from . import browse, volume
 from .desk import Desk
 from .feed import incidents_page
 from .tables import events, incidents
 from .views import event_view
 
 RECENT = timedelta(minutes=10)
+MOST_CHARTED = 10_000
+"""A filtered chart must read its posts, so this bounds its time."""
 
 _COLUMN = incidents.c
 
@@ -34,12 +37,20 @@ def publish(found: Figures) -> None:
     metrics.INCIDENTS_RECENT.set(found.recent)
 
 
-def chart(desk: Desk, since: datetime, until: datetime | None = None, buckets: int = 60) -> list[Bucket]:
-    until = until or now()
+def chart(desk: Desk, wanted: Filter, buckets: int = 60) -> Chart:
+    since, until = wanted.since, wanted.until or now()
+    if since is None:
+        raise InputError("A chart needs a start. Give `since`.")
     if not 0 <= since.timestamp() <= until.timestamp():
         raise InputError("A chart must start before it ends, and not before 1970.")
     with desk.database.read() as connection:
-        return volume.series(connection, since, until, buckets)
+        if structs.replace(wanted, text=wanted.text.strip(), since=None, until=None) == Filter():
+            return Chart(buckets=volume.series(connection, since, until, buckets))
+        labelled, cut_at = browse.labelled(connection, wanted, MOST_CHARTED)
+    cut_at = cut_at and min(max(since, cut_at), until)
+    return Chart(
+        buckets=volume.series_of(labelled, cut_at or since, until, buckets), filtered=True, cut_at=cut_at
+    )
 
 
 def shift(desk: Desk, since: datetime) -> Shift:

@@ -1,6 +1,6 @@
-"""Posts counted by the minute and the hour, so that no chart or time filter has to read them."""
+"""Posts counted by the minute and the hour, so that no time filter or unfiltered chart has to read them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -14,6 +14,8 @@ from ..schema import posts
 from .tables import LEVEL_COUNTS, NEED_COUNTS, volume
 
 Assessed = Sequence[tuple[int, datetime, Assessment]]
+Labelled = tuple[datetime, int, Sequence[str]]
+"""A post's time of receipt, level and needs."""
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 _COUNTS = (*LEVEL_COUNTS, *NEED_COUNTS)
@@ -87,21 +89,43 @@ def total(connection: Connection, since: datetime) -> int:
 
 def series(connection: Connection, since: datetime, until: datetime, buckets: int) -> list[Bucket]:
     """About that many buckets of a round length, empty ones too."""
-    first, last = int(since.timestamp()), int(until.timestamp())
-    least = (last - first) / buckets
-    step = next((step for step in _STEPS if step >= least), -(-int(least) // DAY) * DAY)
-    first = first // step * step
+    starts = _starts(since, until, buckets)
+    step = starts.step
     rows = select((volume.c.start // step).label("bucket"), *(volume.c[name] for name in _COUNTS))
     inside = rows.where(
-        volume.c.seconds == (HOUR if step >= HOUR else MINUTE), volume.c.start.between(first, last)
+        volume.c.seconds == (HOUR if step >= HOUR else MINUTE),
+        volume.c.start.between(starts.start, starts.stop - 1),
     ).subquery()
     sums = select(inside.c.bucket, *(func.sum(inside.c[name], type_=Integer) for name in _COUNTS))
     found = {bucket: counts for bucket, *counts in connection.execute(sums.group_by(inside.c.bucket))}
+    return _buckets(starts, found)
+
+
+def series_of(labelled: Iterable[Labelled], since: datetime, until: datetime, buckets: int) -> list[Bucket]:
+    """The same, of posts that are at hand."""
+    starts = _starts(since, until, buckets)
+    found = {start // starts.step: [0] * len(_COUNTS) for start in starts}
+    for received_at, level, needs in labelled:
+        if counts := found.get(int(received_at.timestamp()) // starts.step):
+            counts[level] += 1
+            for at, need in enumerate(NEEDS if needs else (), 4):
+                counts[at] += need in needs
+    return _buckets(starts, found)
+
+
+def _starts(since: datetime, until: datetime, buckets: int) -> range:
+    first, last = int(since.timestamp()), int(until.timestamp())
+    least = (last - first) / buckets
+    step = next((step for step in _STEPS if step >= least), -(-int(least) // DAY) * DAY)
+    return range(first // step * step, last + 1, step)
+
+
+def _buckets(starts: range, found: Mapping[int, Sequence[int]]) -> list[Bucket]:
     return [
         Bucket(
             start=datetime.fromtimestamp(start, UTC),
-            levels=tuple((counts := found.get(start // step, [0] * len(_COUNTS)))[:4]),
+            levels=tuple((counts := found.get(start // starts.step, [0] * len(_COUNTS)))[:4]),
             needs=dict(zip(NEEDS, counts[4:], strict=True)),
         )
-        for start in range(first, last + 1, step)
+        for start in starts
     ]

@@ -7,7 +7,7 @@ from shorthand import QUEUE
 from tocsin.core.incident import Filter
 from tocsin.core.post import now
 from tocsin.storage import arrivals
-from tocsin.storage.desk import actions, browse, export, feed, hooks, search, summary
+from tocsin.storage.desk import actions, browse, corrections, export, feed, hooks, search, summary
 
 SEARCHES = {
     "أَحْمَد مُحَاصَرٌ بالقاهرة محاصر": ["احمد", "القاهره", "قاهرة", "ﺃﺣﻤﺪ"],
@@ -139,12 +139,43 @@ def test_the_chart_counts_levels_and_needs_at_any_scale(desk, send, post):
     earlier = now() - timedelta(hours=3)
     send(post("bleeding", received_at=earlier), "chatter", "more chatter", "help")
     for span in (timedelta(hours=4), timedelta(days=20), timedelta(days=4000)):
-        buckets = summary.chart(desk, now() - span)
+        buckets = summary.chart(desk, Filter(since=now() - span)).buckets
         assert len(buckets) <= 62
         assert [sum(bucket.levels[level] for bucket in buckets) for level in range(4)] == [2, 0, 1, 1]
         assert sum(bucket.needs["medical"] for bucket in buckets) == 1
     found = browse.posts(desk, Filter(until=earlier + timedelta(seconds=1))).items
     assert [one.text for one in found] == ["bleeding"]
+
+
+def charted(desk, **wanted):
+    chart = summary.chart(desk, Filter(since=now() - timedelta(hours=4), **wanted))
+    levels = [sum(bucket.levels[level] for bucket in chart.buckets) for level in range(4)]
+    return levels, sum(bucket.needs["medical"] for bucket in chart.buckets), chart.cut_at
+
+
+def test_the_chart_follows_the_filters_and_the_corrections(desk, send, post, queue):
+    old = post("help at the old bridge", received_at=now() - timedelta(hours=5))
+    send(old, post("bleeding by the bridge", source="sms"), "a calm bridge", "help", "محاصر في القبو")
+    assert charted(desk, text="bridge") == ([1, 0, 0, 1], 1, None)
+    assert charted(desk, text="bridge", sources=("x",)) == ([1, 0, 0, 0], 0, None)
+    assert charted(desk, langs=("ar",)) == ([0, 0, 0, 1], 0, None)
+    assert charted(desk, levels=(2,)) == ([0, 0, 1, 0], 0, None)
+    actions.claim(desk, queue(Filter(needs=("medical",)))[0].id, "ann")
+    assert charted(desk, statuses=("claimed",)) == ([0, 0, 0, 1], 1, None)
+    [calm] = browse.posts(desk, Filter(text="calm")).items
+    corrections.correct(desk, calm.pk, "ann", level=2, needs=["medical"])
+    assert charted(desk, needs=("medical",)) == ([0, 0, 1, 1], 2, None)
+
+
+def test_a_chart_of_too_many_matches_says_how_far_back_it_counts(desk, send, post, monkeypatch):
+    times = [now() - timedelta(hours=hours) for hours in (3, 2, 1)]
+    for time in times:
+        send(post("a calm bridge", received_at=time))
+    monkeypatch.setattr(summary, "MOST_CHARTED", 3)
+    assert charted(desk, text="bridge") == ([3, 0, 0, 0], 0, None)
+    monkeypatch.setattr(summary, "MOST_CHARTED", 2)
+    assert charted(desk, text="bridge") == ([2, 0, 0, 0], 0, times[1])
+    assert charted(desk) == ([3, 0, 0, 0], 0, None)
 
 
 def test_a_moved_pin_stays_where_the_operator_put_it(desk, send, post):

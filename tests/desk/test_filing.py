@@ -153,7 +153,8 @@ def test_workers_that_store_copies_at_once_make_one_incident_of_each_plea(desk, 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
     assert sorted((one.post.text, one.count) for one in queue()) == [(text, 8) for text in texts]
-    assert sum(bucket.levels[3] for bucket in summary.chart(desk, now() - timedelta(hours=1))) == 48
+    chart = summary.chart(desk, Filter(since=now() - timedelta(hours=1)))
+    assert sum(bucket.levels[3] for bucket in chart.buckets) == 48
 
 
 def test_a_transaction_that_fails_leaves_no_count_behind(desk, plea, assessor, post, state):

@@ -8,6 +8,7 @@ from servers import free_port, wait_for
 
 from tocsin.core.post import now
 from tocsin.core.retraining import Check, Run
+from tocsin.storage.desk import summary
 from tocsin.storage.models import ModelStore
 from tocsin.storage.sources import SourceStore
 
@@ -69,6 +70,24 @@ def test_an_unsure_pin_is_shown_as_unsure_and_can_be_moved(open_site, visit):
     expect(page.locator("button.pin.unsure")).to_have_count(0)
     place = client.get("/api/incidents/1").json()["incident"]["place"]
     assert (place["lat"] > before["lat"], place["origin"]) == (True, "operator")
+
+
+def test_trends_follow_the_filter_and_say_when_they_are_cut_short(site, visit, monkeypatch):
+    monkeypatch.setattr(summary, "MOST_CHARTED", 2)
+    site.post("trapped by the bridge", "a calm bridge", "a calm day", "a calm night")
+    client = site.client("omar")
+    wait_for(lambda: not client.get("/api/posts?q=calm").json()["unindexed"])
+    page = visit(site.link("amal").replace("/#", "/?view=trends&hours=6#"))
+    expect(page.get_by_role("img", name="Posts: 4 in all")).to_be_visible()
+    page.get_by_role("searchbox").fill("trapped")
+    expect(page.get_by_role("img", name="Posts: 1 in all")).to_be_visible()
+    expect(page.locator("main")).not_to_contain_text("Too many posts match")
+    page.get_by_role("searchbox").fill("calm")
+    expect(page.get_by_role("img", name="Posts: 2 in all")).to_be_visible()
+    expect(page.locator("main")).to_contain_text("Too many posts match")
+    page.get_by_role("button", name="Clear").click()
+    expect(page.get_by_role("img", name="Posts: 4 in all")).to_be_visible()
+    expect(page.get_by_role("button", name="6 h")).to_have_attribute("aria-pressed", "true")
 
 
 def test_an_admin_sees_trends_and_training_and_sets_keywords(site, visit):

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ...core.clues import Place
 from ...core.dialects import REGION_OF, REGIONS
-from ...core.incident import Bucket, Choices, Detail, Incident, Page, Pin, PostView, Shift
+from ...core.incident import Chart, Choices, Detail, Incident, Page, Pin, PostView, Shift
 from ...storage.desk import browse, feed, summary
 from ...storage.one_post import view_of
 from ...triage.plain import incident_text
@@ -41,7 +41,7 @@ class Region(Struct, frozen=True):
 def incidents(
     context: Here, wanted: Filtered, order: Order = "urgent", after: After = None, limit: Limit = 50
 ) -> Incidents:
-    """The console's queue is `level=2&level=3&status=open&status=claimed&status=dispatched`."""
+    """The console's queue is `level=2&level=3&status=open&status=claimed`."""
     cursor = feed.cursor(context.desk)
     page = feed.incidents(context.desk, wanted, order=order, after=after, limit=limit)
     return Incidents(page.items, page.next, cursor)
@@ -99,14 +99,9 @@ def region(context: Here) -> Region:
 
 
 @router.json("GET", "/chart")
-def chart(
-    context: Here,
-    since: Moment,
-    until: Moment | None = None,
-    buckets: Annotated[int, Query(ge=1, le=240)] = 60,
-) -> list[Bucket]:
-    """Posts by level and by need, over time."""
-    return summary.chart(context.desk, since, until, buckets)
+def chart(context: Here, wanted: Filtered, buckets: Annotated[int, Query(ge=1, le=240)] = 60) -> Chart:
+    """Posts by level and by need, over time. It needs `since`."""
+    return summary.chart(context.desk, wanted, buckets)
 
 
 @router.json("GET", "/shift")

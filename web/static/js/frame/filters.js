@@ -20,7 +20,8 @@ const FACETS = {
 };
 const HOURS = { "": "Any time", 1: "Last hour", 6: "Last 6 hours", 24: "Last 24 hours", 168: "Last 7 days" };
 const FORMATS = { xlsx: "Excel (xlsx)", csv: "CSV", jsonl: "JSON Lines", geojson: "GeoJSON" };
-const NAMES = ["q", ...Object.keys(FACETS), "holder", "hours", "since", "until"];
+const UNTIMED = ["q", ...Object.keys(FACETS), "holder"];
+const NAMES = [...UNTIMED, "hours", "since", "until"];
 
 /** A value that this page could not have written is left out, or the live stream would refuse the filter. */
 function chosen(name, defaults) {
@@ -33,7 +34,7 @@ function chosen(name, defaults) {
 
 const timeIn = (name) =>
   /^2\d{3}-/.test(param(name)) && Date.parse(param(name)) ? new Date(param(name)).toISOString() : null;
-export const isFiltered = () => NAMES.some(param);
+export const isFiltered = (names = NAMES) => names.some(param);
 
 /** The API's query for the address's filter. `defaults` are the view's own levels and statuses. */
 function queryOf(defaults) {
@@ -43,8 +44,12 @@ function queryOf(defaults) {
   return { ...Object.fromEntries(facets), q, holder, since, until: timeIn("until") };
 }
 
-/** Calls `onFilter(query)` at once, and whenever the filter changes. `of` is what an export holds. */
-export function filterBar({ defaults = {}, of, onFilter, signal }) {
+/**
+ * Calls `onFilter(query)` at once, and whenever the filter changes. `of` is what an export holds.
+ * A view that sets its own period is not `timed`.
+ */
+export function filterBar({ defaults = {}, of, timed = true, onFilter, signal }) {
+  const names = timed ? NAMES : UNTIMED;
   let typing, shown;
   const search = h("input", {
     type: "search",
@@ -60,7 +65,8 @@ export function filterBar({ defaults = {}, of, onFilter, signal }) {
   );
   search.onkeydown = ({ key }) => key === "Enter" && (searchNow(), search.blur());
 
-  const menus = [...Object.keys(FACETS).map((name) => facetMenu(name, defaults)), timeMenu()];
+  const menus = Object.keys(FACETS).map((name) => facetMenu(name, defaults));
+  if (timed) menus.push(timeMenu());
   const switches = h("span.switches");
   const exports = of && menu([icon("download"), h("span.word", "Export")]);
   exports?.classList.add("end", "export");
@@ -78,16 +84,17 @@ export function filterBar({ defaults = {}, of, onFilter, signal }) {
   );
 
   function draw() {
-    const filter = JSON.stringify(NAMES.map(params));
+    const filter = JSON.stringify(names.map(params));
     if (filter === shown) return;
     shown = filter;
     const query = queryOf(defaults);
     if (search.value.trim() !== (param("q") ?? "")) search.value = param("q") ?? "";
     for (const one of menus) one.draw();
-    bar.classList.toggle("filtered", isFiltered());
+    const filtered = isFiltered(names);
+    bar.classList.toggle("filtered", filtered);
     const mine =
       of === "incidents" && button("mine", "Mine", { "aria-pressed": param("holder") === me.name });
-    patch(switches, mine, isFiltered() && button("clear", [icon("close"), "Clear"], { class: "plain" }));
+    patch(switches, mine, filtered && button("clear", [icon("close"), "Clear"], { class: "plain" }));
     if (of) patch(exports.lastChild, h("p.quiet", `All ${of} that the filter shows`), downloads(query, of));
     onFilter(query);
   }
@@ -96,7 +103,7 @@ export function filterBar({ defaults = {}, of, onFilter, signal }) {
     {
       search: () => search.select(),
       mine: () => change({ holder: param("holder") === me.name ? null : me.name }),
-      clear: () => change(Object.fromEntries(NAMES.map((name) => [name, null]))),
+      clear: () => change(Object.fromEntries(names.map((name) => [name, null]))),
       widen: () => change({ level: "any", status: "any" }),
       facets: () => (bar.querySelector(".facets-switch").ariaExpanded = bar.classList.toggle("unfolded")),
       export: () => exports && ((exports.open = true), exports.querySelector("a").focus()),

@@ -1,5 +1,6 @@
 // Volume and needs over time.
 
+import { filterBar } from "../frame/filters.js";
 import { get, keepDoing } from "../kit/api.js";
 import { h, patch } from "../kit/dom.js";
 import { ZONE, clockOf, hoursAgo, span } from "../kit/time.js";
@@ -10,20 +11,23 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 export function trends(signal) {
   const content = h("div.stack");
+  let query;
+  // Before the period, so that a new address has set the query by the time that the period reloads.
+  const bar = filterBar({ timed: false, onFilter: (wanted) => (query = wanted), signal });
   const range = period([0.5, 2, 6, 24, 168], 2, () => load(), signal);
   const load = keepDoing(
     () =>
-      get("/chart", { since: hoursAgo(range.hours()), buckets: 60 }).then(
-        (buckets) => patch(content, charts(buckets)),
+      get("/chart", { ...query, since: hoursAgo(range.hours()), until: null, buckets: 60 }).then(
+        (chart) => patch(content, charts(chart)),
         (error) => patch(content, h("p.fault", error.message)),
       ),
     10_000,
     signal,
   );
-  return [page(h("div.page-head", h("h2", "Posts and needs over time"), range.element), content)];
+  return [bar, page(h("div.page-head", h("h2", "Posts and needs over time"), range.element), content)];
 }
 
-function charts(buckets) {
+function charts({ buckets, filtered, cut_at: cutAt }) {
   const ofLevel = (level) => ({
     name: LEVELS[level],
     level,
@@ -41,14 +45,22 @@ function charts(buckets) {
   const legend = flagged.map(({ name, level }) =>
     h("span", h("i.swatch", { "data-level": level }), `${level} ${name}`),
   );
+  const counted = filtered
+    ? "These are the stored posts that match the filter, as operators have corrected them"
+    : "Every post is counted as the model first assessed it";
   return [
+    cutAt &&
+      h(
+        "p.fault",
+        `Too many posts match to count them all. These are only the newest, back to ${clockOf(cutAt)}.`,
+      ),
     h(
       "div.figures",
       figure(number(sum(all.values)), "posts"),
       flagged.map(({ name, values }) => figure(number(sum(values)), name.toLowerCase())),
     ),
     card(["Flagged posts", h("small.legend", legend)], bars(buckets, flagged)),
-    card("All posts", bars(buckets, [all])),
+    card(filtered ? "Posts that match" : "All posts", bars(buckets, [all])),
     card(
       ["Needs", h("small", "on one scale")],
       h(
@@ -58,10 +70,7 @@ function charts(buckets) {
         ),
       ),
     ),
-    h(
-      "p.quiet",
-      `Each bar is ${span(width)}. Posts are counted as the model first assessed them, retweets too. Times are in ${ZONE}.`,
-    ),
+    h("p.quiet", `Each bar is ${span(width)}. ${counted}, retweets too. Times are in ${ZONE}.`),
   ];
 }
 
