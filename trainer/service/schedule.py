@@ -12,7 +12,7 @@ from ...core import metrics
 from ...core.errors import TocsinError
 from ...core.post import now
 from ...core.retraining import Run
-from ...core.service import Service, start_logging
+from ...core.service import Pulse, Service, start_logging
 from ...core.settings import Settings
 from ...core.settings.retrain import RetrainSettings
 from ...models.bundle import PARTS
@@ -56,7 +56,11 @@ def serve(settings: Settings) -> None:
     with Service(settings, "trainer") as service:
         store = ModelStore(service.closing(open_database(settings, service.stop)))
         began, counted, said = now(), now(), None
+        # A run may take until the next is due.
+        pulse = Pulse(3600 * settings.retrain.every_hours + POLL_SECONDS)
+        service.check("schedule", pulse)
         while not service.stop.is_set():
+            pulse.beat()
             runs = patiently(lambda: store.runs(2 * len(PARTS)), service.stop)
             counted = _report(runs, counted)
             latest = {run.model: run.ended_at for run in reversed(runs)}

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from urllib.request import urlopen
 
+import httpx
 import pytest
 from msgspec import structs
 from servers import wait_for
@@ -105,6 +106,17 @@ def test_the_service_makes_up_a_missed_run_and_reports_it(site, spawn):
     assert float(re.search(r"^tocsin_retrain_due\S+ (\S+)", shown, re.M)[1]) > now().timestamp()
     trainer.terminate()
     assert trainer.wait(60) == 0
+
+
+@on_sqlite
+def test_the_health_check_fails_when_a_run_outlasts_its_period(site, spawn, monkeypatch):
+    monkeypatch.setenv("TOCSIN_RETRAIN__EVERY_HOURS", "0.001")
+    last_night(site.store)
+    with site.store.sole_trainer():  # the service waits a minute for a trainer that is at work
+        trainer = spawn("retrain")
+        url = wait_for(lambda: re.search(r"(http://\S+)/metrics", trainer.log.read_text()))[1] + "/health"
+        assert httpx.get(url).status_code == 200
+        wait_for(lambda: httpx.get(url).json()["failing"] == ["schedule"])
 
 
 @on_sqlite
