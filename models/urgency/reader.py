@@ -17,7 +17,7 @@ from ..encoder.network import Packing
 from ..encoder.tokens import Tokens
 from . import cleaning
 from .outputs import WIDTH, Floats
-from .shortcuts import Shortcuts, leaving, strange
+from .shortcuts import Audience, Shortcuts, by_depth, leaving
 from .spec import CLEANING_FILE, HEADS_FILE, PROJECTION_FILE, SHORTCUTS_FILE, UrgencySpec
 
 UNSETTLED = -1
@@ -50,14 +50,11 @@ class Reader:
         if read_json(part / CLEANING_FILE, int) != cleaning.VERSION:
             raise ModelError(f"{part} was built for text cleaned in another way; upgrade Tocsin to use it.")
         self.encoder = encoders.open(part / "encoder")
-        self._device, self._shift, self._languages = (
-            encoders.hardware.device,
-            shift,
-            frozenset(spec.languages),
-        )
+        self._device, self._shift = encoders.hardware.device, shift
+        self._languages = spec.languages, {rule.language for rule in spec.exits}
         self._projection = load_linear(part / PROJECTION_FILE).to(self._device)
         self._heads = load_linear(part / HEADS_FILE).to(self._device)
-        self._exits = spec.exits if encoders.settings.shortcuts else ()
+        self._exits = by_depth(spec.exits if encoders.settings.shortcuts else ())
         if self._exits:
             self._shortcuts = Shortcuts.load(part / SHORTCUTS_FILE)
             self._known = self._shortcuts.screen.known.numpy()
@@ -77,10 +74,8 @@ class Reader:
         if self._exits:
             # A plea is easily missed in a long post, so those are always read in full.
             whole = np.bincount(tokens.owners)[tokens.owners] == 1
-            familiar = np.array([language in self._languages for language in languages])[tokens.owners]
-            familiar &= ~strange(self._known, tokens)
-        for rule in (*self._exits, None):
-            depth = self.encoder.depth if rule is None else rule.depth
+            audience = Audience.of(tokens, languages, self._known, *self._languages)
+        for depth, rules in (*self._exits.items(), (self.encoder.depth, [])):
             if depth == 0:
                 outputs: Tensor = self._shortcuts.screen(table, rows, Packing(tokens.lengths, self._device))
             elif screen_only or not len(left):
@@ -90,19 +85,19 @@ class Reader:
                     chosen = np.repeat(reading.depths == UNSETTLED, tokens.lengths)
                     state = self.encoder.embed(table, rows[torch.from_numpy(chosen)], tokens.lengths[left])
                 state = self.encoder.advance(state, depth)
-                if rule is None:
+                if not rules:
                     features = self._projection(state.pooled())
                     reading.features[left], outputs = features.cpu().numpy(), self._heads(features)
                 else:
                     outputs = self._shortcuts.exits[str(depth)](state.pooled())
             reading.outputs[left] = outputs.cpu().numpy()
-            if rule is None:
+            if not rules:
                 reading.depths[left] = depth
                 break
-            done = (
-                leaving(rule, reading.outputs[left], self._shift)
-                & (whole & (familiar | rule.strangers))[left]
-            )
+            done = np.zeros(len(left), bool)
+            for rule in rules:
+                admitted = whole & audience.admitted(rule.language, rule.strangers)
+                done |= admitted[left] & leaving(rule, reading.outputs[left], self._shift)
             reading.depths[left[done]], left = depth, left[~done]
             if state is not None and len(left):
                 state = state.take(np.flatnonzero(~done))

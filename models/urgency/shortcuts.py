@@ -1,5 +1,8 @@
 """The small networks that guess the encoder's answer early, and the rule by which a guess is accepted."""
 
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -65,9 +68,37 @@ class Shortcuts(nn.Module):
         return shortcuts
 
 
-def strange(known: NDArray[np.uint8], tokens: Tokens) -> NDArray[np.bool_]:
-    rare = ~known[tokens.ids >> 3] >> (7 - (tokens.ids & 7)) & 1
-    return np.asarray(np.add.reduceat(rare, tokens.starts) > _STRANGE_SHARE * (tokens.lengths - 2))
+@dataclass(frozen=True)
+class Audience:
+    """For each window, what decides which exits are open to it."""
+
+    familiar: NDArray[np.bool_]
+    """The screen knows its language and most of its tokens."""
+    languages: NDArray[np.str_]
+    """Its language, if it is familiar and that has rules of its own; else empty."""
+
+    @classmethod
+    def of(
+        cls,
+        tokens: Tokens,
+        languages: Sequence[str],
+        known: NDArray[np.uint8],
+        trusted: Collection[str],
+        own: Collection[str],
+    ) -> "Audience":
+        """`languages` are those of the windows' owners. The `own` ones have rules of their own."""
+        rare = ~known[tokens.ids >> 3] >> (7 - (tokens.ids & 7)) & 1
+        codes = np.array(languages, str)[tokens.owners]
+        familiar = np.isin(codes, list(trusted))
+        familiar &= np.add.reduceat(rare, tokens.starts) <= _STRANGE_SHARE * (tokens.lengths - 2)
+        return cls(familiar, np.where(familiar & np.isin(codes, list(own)), codes, ""))
+
+    def admitted(self, language: str, strangers: bool) -> NDArray[np.bool_]:
+        return np.asarray((self.languages == language) & (self.familiar | strangers))
+
+
+def by_depth(exits: Sequence[Exit]) -> dict[int, list[Exit]]:
+    return {depth: list(rules) for depth, rules in groupby(exits, lambda rule: rule.depth)}
 
 
 def leaving(rule: Exit, outputs: Floats, shift: float) -> NDArray[np.bool_]:

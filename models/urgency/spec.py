@@ -31,6 +31,8 @@ class Exit(Struct, frozen=True, kw_only=True):
     """or level 1, if they are above this."""
     strangers: bool
     """Whether text that the screen knows little about may leave here."""
+    language: str = ""
+    """The one language that this rule is for. If empty, it is for those with no rule of their own."""
 
 
 class UrgencySpec(Struct, frozen=True, kw_only=True):
@@ -42,6 +44,8 @@ class UrgencySpec(Struct, frozen=True, kw_only=True):
     extreme: float
     """An urgent post is level 3 from these odds of 3 against 2."""
     needs: tuple[float, ...]
+    gravity: float = 1
+    """For the encoder's vote, the odds of level 3 count this many times: such a plea costs most to lose."""
     exits: tuple[Exit, ...] = ()
     languages: tuple[str, ...] = ()
     """Those in which the screen has seen enough pleas to be trusted."""

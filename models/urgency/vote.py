@@ -32,11 +32,25 @@ def spoken(odds: Floats) -> Floats:
     return np.where(heard | ~heard.any(1, keepdims=True), odds, mean).astype(np.float32)
 
 
+def weighed(spec: UrgencySpec, outputs: Floats, odds: Floats) -> Floats:
+    """`odds` as they are held against the voters' lines."""
+    lift = np.log1p((spec.gravity - 1) * sigmoid(odds_from(outputs, 3, URGENT_LEVEL)))
+    return np.asarray(odds + lift[:, None] * [voter.kind == "encoder" for voter in spec.voters])
+
+
+def own_levels(spec: UrgencySpec, outputs: Floats) -> NDArray[np.int64]:
+    """The levels that the encoder gives, with the other members silent."""
+    ours = [voter.kind == "encoder" for voter in spec.voters]
+    return decide(spec, outputs, np.where(ours, odds_from(outputs, URGENT_LEVEL)[:, None], -99)).levels
+
+
 def decide(spec: UrgencySpec, outputs: Floats, odds: Floats, shift: float = 0) -> Verdicts:
     """`outputs` are the encoder's, `odds` has a column for each voter, and `shift` lowers every line."""
-    votes = odds + shift >= np.array([voter.line for voter in spec.voters])
+    lines = np.array([voter.line for voter in spec.voters]) - shift
+    votes = weighed(spec, outputs, odds) >= lines
     urgency = sigmoid(spoken(odds) @ np.array([voter.weight for voter in spec.voters]) + spec.bias)
-    extreme = odds_from(outputs, 3, URGENT_LEVEL) + shift >= spec.extreme
+    # What is flagged only for how grave it would be is too unlikely to head the feed.
+    extreme = (odds_from(outputs, 3, URGENT_LEVEL) + shift >= spec.extreme) & (odds >= lines).any(1)
     warning = odds_from(outputs, 1) + shift >= spec.warning
     levels = np.where(votes.any(1), URGENT_LEVEL + extreme, warning)
     margins = need_odds(outputs) - np.array(spec.needs)

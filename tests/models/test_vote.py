@@ -3,6 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from msgspec import structs
 
 from tocsin.models.lanes import Lanes
 from tocsin.models.memo import Memo
@@ -29,6 +30,14 @@ def test_any_vote_flags_and_sensitivity_only_raises_levels(outputs, odds, shift)
     keener = decide(SPEC, outputs, odds, shift)
     assert (keener.levels >= verdicts.levels).all()
     assert (keener.urgency == verdicts.urgency).all()
+
+
+def test_at_the_same_odds_a_possible_level_3_is_flagged_before_a_possible_level_2():
+    outputs = np.zeros((2, WIDTH), np.float32)
+    outputs[0, 3] = outputs[1, 2] = -20
+    verdicts = decide(structs.replace(SPEC, gravity=10), outputs, np.float32([[2, -2], [2, -2]]))
+    assert verdicts.levels.tolist() == [1, 2] and verdicts.votes.tolist() == [[False, False], [False, True]]
+    assert verdicts.urgency[0] == verdicts.urgency[1]
 
 
 def test_a_member_that_abstains_does_not_sink_a_plea():

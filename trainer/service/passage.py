@@ -7,19 +7,21 @@ from pathlib import Path
 import numpy as np
 import torch
 from msgspec import structs
+from numpy.typing import NDArray
 
 from ...core.assessment import URGENT_LEVEL
 from ...core.language import detect
 from ...models.encoder.engine import Encoder
 from ...models.urgency.cleaning import clean
-from ...models.urgency.outputs import odds_from
+from ...models.urgency.outputs import Floats, odds_from
 from ...models.urgency.reader import load_linear
-from ...models.urgency.shortcuts import Shortcuts, leaving, strange
-from ...models.urgency.spec import HEADS_FILE, PROJECTION_FILE, SHORTCUTS_FILE, UrgencySpec
-from ..urgency.distil import guesses, screen_student, teach
+from ...models.urgency.shortcuts import Audience, Shortcuts, by_depth, leaving
+from ...models.urgency.spec import HEADS_FILE, PROJECTION_FILE, SHORTCUTS_FILE, Exit, UrgencySpec
+from ...models.urgency.vote import own_levels
+from ..urgency.distil import guesses, teach
 from ..urgency.folds import split
 from ..urgency.labels import written_examples
-from ..urgency.shortcuts import exit_student, save_shortcuts
+from ..urgency.shortcuts import pupil, save_shortcuts
 from ..urgency.survey import survey
 
 # Written examples that a shortcut goes over as it learns, so that it keeps its languages.
@@ -41,37 +43,36 @@ def let_pleas_through(
     """
     if not spec.exits or not texts:
         return spec, 0
-    line = min(voter.line for voter in spec.voters if voter.kind == "encoder")
     shortcuts = Shortcuts.load(part / SHORTCUTS_FILE)
     projection, heads = (load_linear(part / name) for name in (PROJECTION_FILE, HEADS_FILE))
     written = [example.text for example in split(written_examples()).training]
     cleaned = list(map(clean, [*texts, *random.Random(0).sample(written, _REHEARSED)]))
-    surveyed = survey(encoder, cleaned, [*(r.depth for r in spec.exits if r.depth), encoder.depth], cache)
+    surveyed = survey(encoder, cleaned, [*filter(None, by_depth(spec.exits)), encoder.depth], cache)
     outputs = heads(projection(surveyed.pooled[encoder.depth].float())).numpy()
-    familiar = np.isin(list(map(detect, cleaned)), spec.languages)
-    familiar &= ~strange(shortcuts.screen.known.numpy(), surveyed.tokens)
+    known, own = shortcuts.screen.known.numpy(), {rule.language for rule in spec.exits}
+    audience = Audience.of(surveyed.tokens, list(map(detect, cleaned)), known, spec.languages, own)
+    pleas = own_levels(spec, outputs) >= URGENT_LEVEL
+
+    def lost(rule: Exit, guessed: Floats) -> NDArray[np.bool_]:
+        return pleas & audience.admitted(rule.language, rule.strangers) & leaving(rule, guessed, 0)
+
+    def lowered(rule: Exit, guessed: Floats) -> Exit:
+        lowest = odds_from(guessed[lost(rule, guessed)], URGENT_LEVEL).min(initial=rule.urgent + _CLEARANCE)
+        return structs.replace(rule, urgent=round(float(lowest - _CLEARANCE), 2))
 
     torch.manual_seed(0)
-    every, rules, rescued = np.arange(len(cleaned)), [], set[int]()
-    for rule in spec.exits:
-        module = shortcuts.exits[str(rule.depth)] if rule.depth else shortcuts.screen
-        student = (
-            exit_student(module, surveyed.pooled[rule.depth])
-            if rule.depth
-            else screen_student(shortcuts.screen, encoder, surveyed.tokens)
-        )
-        pleas = (odds_from(outputs, URGENT_LEVEL) >= line) & (familiar | rule.strangers)
-        guessed, below = guesses(student, every), rule.urgent
-        missed = np.flatnonzero((pleas & leaving(rule, guessed, 0))[: len(texts)])
+    every, exits, rescued = np.arange(len(cleaned)), [], set[int]()
+    for depth, rules in by_depth(spec.exits).items():
+        module, student = pupil(shortcuts, depth, encoder, surveyed)
+        guessed = guesses(student, every)
+        missed = np.flatnonzero(np.any([lost(rule, guessed) for rule in rules], 0)[: len(texts)])
         if len(missed):
             rescued.update(missed.tolist())
             guessed[missed] = outputs[missed]
             again = np.resize(missed, max(len(missed), int(_MISSED_SHARE * len(every))))
             teach(module, student, guessed, np.append(every, again), _EPOCHS, _RATE)
             guessed = guesses(student, every)
-            still = guessed[pleas & leaving(rule, guessed, 0)]
-            below = odds_from(still, URGENT_LEVEL).min(initial=below + _CLEARANCE) - _CLEARANCE
-        rules.append(structs.replace(rule, urgent=round(float(below), 2)))
+        exits += [lowered(rule, guessed) for rule in rules] if len(missed) else rules
     if rescued:
         save_shortcuts(shortcuts, part)
-    return structs.replace(spec, exits=tuple(rules)), len(rescued)
+    return structs.replace(spec, exits=tuple(exits)), len(rescued)

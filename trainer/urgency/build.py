@@ -14,7 +14,6 @@ from ...models.bundle import seal, verify, write_json
 from ...models.encoder.engine import Encoders
 from ...models.urgency import cleaning
 from ...models.urgency.ensemble import as_bytes
-from ...models.urgency.lexical import Lexical
 from ...models.urgency.members import load_member
 from ...models.urgency.outputs import odds_from
 from ...models.urgency.spec import (
@@ -27,8 +26,8 @@ from ...models.urgency.spec import (
 )
 from .encoder import recipe_folds, train_encoder
 from .heads import factor, fit_head, save_linear
-from .labels import Example, Targets
-from .lexical import fit_lexical
+from .labels import Example, Targets, practice_posts
+from .lexical import as_in_a_new_event, fit_lexical, save_lexical
 from .lines import draw_lines, importance
 from .memory import FOLDS, Memory
 from .paper.member import train_member
@@ -64,14 +63,17 @@ def build(
     cleaned = [cleaning.clean(example.text) for example in labelled]
     depths = [depth for depth in recipe.exits if depth]
 
-    tuned, head = train_encoder(recipe, folds.training, encoders, cache)
+    others = sorted(set(map(cleaning.clean, unlabelled)).difference(cleaned))
+    others = random.Random(0).sample(others, len(others))
+    tuned, head = train_encoder(recipe, folds.training, others, encoders, cache)
     tuned.save(part / "encoder")
     encoder = encoders.open(part / "encoder")
 
-    others: list[str] = []
-    if recipe.exits:
-        others = sorted(set(map(cleaning.clean, unlabelled)).difference(cleaned))
-        others = random.Random(0).sample(others, len(others))[: recipe.unlabelled]
+    others = others[: recipe.unlabelled if recipe.exits else 0]
+    # The held-out examples, and a fifth of the unlabelled posts, show where each exit is safe.
+    held_out = np.r_[np.arange(len(labelled)) >= len(training), np.arange(len(others)) % 5 == 0]
+    if recipe.exits and recipe.written == 1:  # real traffic has too few pleas to teach the exits
+        others += [cleaning.clean(original or text) for text, original in practice_posts()]
     texts = [*(example.text for example in labelled), *others]
     seal(part)
     surveyed = survey(
@@ -92,8 +94,14 @@ def build(
         if isinstance(member, EncoderRecipe):
             columns.append(odds_from(outputs, URGENT_LEVEL))
         elif isinstance(member, LexicalRecipe):
-            fit_lexical(surveyed.tokens.take(training), targets.urgent, folder)
-            columns.append(Lexical.load(folder).logits(surveyed.tokens))
+            tokens, events = surveyed.tokens, [example.event for example in labelled]
+            lexical = fit_lexical(tokens.take(training), targets.urgent)
+            save_lexical(lexical, folder)
+            columns.append(
+                as_in_a_new_event(
+                    lexical.logits(tokens), tokens, targets.urgent, events, training, calibration
+                )
+            )
         else:
             train_member(member, folds.training, unlabelled, folder, encoders, cache)
             columns.append(load_member(folder, encoders).logits(texts))
@@ -101,7 +109,9 @@ def build(
     voters = tuple(
         Voter(name=m.name, kind=str(m.__struct_config__.tag), line=0, weight=0) for m in recipe.members
     )
-    urgency = UrgencySpec(voters=voters, bias=0, warning=0, extreme=0, needs=(0,) * len(NEEDS))
+    urgency = UrgencySpec(
+        voters=voters, bias=0, warning=0, extreme=0, needs=(0,) * len(NEEDS), gravity=recipe.gravity
+    )
     urgency = draw_lines(
         urgency,
         outputs[calibration],
@@ -113,12 +123,8 @@ def build(
 
     languages = np.array([detect(text) for text in cleaned + others])
     if recipe.exits:
-        # The held-out examples, and a fifth of the unlabelled posts, show where each exit is safe.
-        held_out = np.arange(len(texts)) >= len(training)
-        held_out[len(labelled) :] = np.arange(len(others)) % 5 == 0
-        urgency = fit_shortcuts(
-            urgency, recipe.exits, encoder, surveyed, outputs, odds, languages, held_out, part
-        )
+        held_out = np.pad(held_out, (0, len(texts) - len(held_out)))
+        urgency = fit_shortcuts(urgency, recipe.exits, encoder, surveyed, outputs, languages, held_out, part)
     features = as_bytes(projection(pooled[: len(labelled)]).numpy())
     for fold, rows in zip(FOLDS, (training, calibration, reference), strict=True):
         codes = [labelled[row].lang or languages[row] for row in rows]

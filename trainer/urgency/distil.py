@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -14,20 +13,20 @@ from ...models.encoder.engine import Encoder
 from ...models.encoder.network import Packing
 from ...models.encoder.tokens import Ints, Tokens
 from ...models.urgency.outputs import Floats, odds_from
-from ...models.urgency.shortcuts import Screen
+from ...models.urgency.shortcuts import Audience, Screen
 from ...models.urgency.spec import Exit, UrgencySpec
 
 Student = Callable[[Ints], Tensor]
 """From the indices of some texts to its outputs for them."""
 
 # The screen is trusted with a language after this many of its pleas, and a token after this many texts.
-_LANGUAGE_PLEAS, _TOKEN_TEXTS = 250, 3
+_LANGUAGE_PLEAS, _TOKEN_TEXTS = 600, 3
 # Fewer pleas than this cannot show that an exit is safe, so there is none.
 _MIN_PLEAS = 300
 # Each exit may lose this share of the held-out pleas, and then keeps this far below them in log odds,
 # because a new disaster's pleas score lower than those of the training data.
-_URGENT_LOSS, _URGENT_MARGIN = 0.002, 1.0
-_WARNING_LOSS, _WARNING_PRECISION = 0.006, 0.95
+_URGENT_LOSS, _URGENT_MARGIN = 0.002, 1.5
+_WARNING_LOSS, _WARNING_PRECISION = 0.003, 0.9
 # The first layers tell little about a language that training has not shown them.
 _STRANGERS_FROM = 4
 
@@ -97,16 +96,23 @@ def trusted_languages(of_pleas: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted(code for code, count in Counter(of_pleas).items() if count >= _LANGUAGE_PLEAS))
 
 
+def own_languages(of_held_pleas: Sequence[str]) -> set[str]:
+    """Those with enough held-out pleas for rules of their own, which harder languages do not hold back."""
+    return {code for code, count in Counter(of_held_pleas).items() if count >= 2 * _MIN_PLEAS}
+
+
 def safe_exit(
-    spec: UrgencySpec, depth: int, guessed: Floats, levels: Ints, familiar: NDArray[np.bool_]
+    spec: UrgencySpec, depth: int, language: str, guessed: Floats, levels: Ints, audience: Audience
 ) -> Exit | None:
     """From a student's `guessed` outputs for texts new to it, and the whole model's `levels` for them."""
-    strangers = depth >= _STRANGERS_FROM
-    guessed, levels = guessed[familiar | strangers], levels[familiar | strangers]
+    strangers = depth >= _STRANGERS_FROM and not language
+    admitted = audience.admitted(language, strangers)
+    guessed, levels = guessed[admitted], levels[admitted]
     urgent, some = odds_from(guessed, URGENT_LEVEL), odds_from(guessed, 1)
     if (levels >= URGENT_LEVEL).sum() < _MIN_PLEAS:
         return None
     line = min((voter.line for voter in spec.voters if voter.kind == "encoder"), default=0)
+    line -= float(np.log(spec.gravity))  # the least odds at which it flags
     below = min(
         np.quantile(urgent[levels >= URGENT_LEVEL], _URGENT_LOSS), urgent[levels == 3].min(initial=line), line
     )
@@ -128,4 +134,5 @@ def safe_exit(
         calm=round(float(calm), 2),
         warning=warning,
         strangers=strangers,
+        language=language,
     )

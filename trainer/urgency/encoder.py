@@ -18,6 +18,7 @@ from .adapt import Adapted, adapt
 from .folds import Folds, check_enough, split
 from .labels import Example, written_examples
 from .recipe import Recipe
+from .teacher import guide
 
 
 def recipe_folds(recipe: Recipe, examples: Sequence[Example]) -> Folds:
@@ -29,18 +30,28 @@ def recipe_folds(recipe: Recipe, examples: Sequence[Example]) -> Folds:
         example
         for example in folds.training
         if choose.random()
-        < (recipe.written if example.written else recipe.originals if example.untranslated else 1)
+        < (recipe.written if example.written else recipe.originals if example.translation else 1)
     ]
     if len({e.urgent for e in folds.calibration}) < 2 or len({e.urgent for e in training}) < 2:
         raise InputError("Too few rows: the eighth that is kept to set the thresholds has only one class.")
     return Folds(training, folds.calibration, folds.reference)
 
 
-def _repeated(examples: Sequence[Example], repeats: Sequence[int]) -> list[Example]:
-    """So that one disaster's way of asking for help does not drown out the others'."""
-    largest = Counter(e.event for e in examples if e.urgent and not e.written).most_common(1)
-    once = {"", *(event for event, _ in largest)}
-    return [e for e in examples for _ in range(1 if e.event in once else repeats[e.levels[0]])]
+def _shown(examples: Sequence[Example], recipe: Recipe) -> list[Example]:
+    """An epoch's examples, so that one disaster's way of asking for help does not drown out the others'."""
+    largest = dict(Counter(e.event for e in examples if e.urgent and e.event).most_common(1))
+    choose = random.Random(0)
+
+    def times(example: Example) -> int:
+        if not example.event or example.translation:
+            return 1
+        return (
+            choose.random() < recipe.largest
+            if example.event in largest
+            else recipe.repeats[example.levels[0]]
+        )
+
+    return [example for example in examples for _ in range(times(example))]
 
 
 def _shipped() -> Adapted:
@@ -55,16 +66,15 @@ def _shipped() -> Adapted:
 
 
 def train_encoder(
-    recipe: Recipe, training: Sequence[Example], encoders: Encoders, cache: Path
+    recipe: Recipe, training: Sequence[Example], unlabelled: Sequence[str], encoders: Encoders, cache: Path
 ) -> tuple[Tuned, nn.Linear | None]:
     """The encoder, and the head that was trained with it, if one was."""
     adapted = _shipped() if recipe.start == "shipped" else None
     spec = adapted.tuned.spec if adapted else recipe.encoder
     if recipe.tuning:
-        depths = [depth for depth in recipe.exits if depth]
-        adapted = adapt(
-            encoders, spec, recipe.tuning, _repeated(training, recipe.repeats), depths, cache, adapted
-        )
+        shown, depths = _shown(training, recipe), [d for d in recipe.exits if d > recipe.tuning.frozen]
+        guided = guide(recipe.teacher, shown, unlabelled, encoders, cache) if recipe.teacher else None
+        adapted = adapt(encoders, spec, recipe.tuning, shown, depths, cache, adapted, guided)
     if adapted is None:
         return measured(encoders, spec, {}, [clean(example.text) for example in training]), None
     return adapted.tuned, linear(adapted.weight, adapted.bias)

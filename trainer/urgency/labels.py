@@ -45,7 +45,8 @@ class Example:
     typical: bool = True
     """As traffic comes: neither picked for being likely urgent, nor written to order."""
     written: bool = False
-    untranslated: bool = False
+    translation: str = ""
+    """Of an `original` that stands as an example of its own."""
 
     @property
     def urgent(self) -> bool:
@@ -185,10 +186,16 @@ def written_examples(*, unseen: bool = False) -> list[Example]:
     ]
 
 
+def practice_posts() -> list[tuple[str, str]]:
+    """Model-written posts with no label: the English text, and the original that it translates, if any."""
+    rows = _rows(WRITTEN / "practice.jsonl", _AS_FOUND)
+    return [(_text(row.get(TEXT)), _text(row.get(("original",)))) for row in rows]
+
+
 def with_originals(examples: Sequence[Example]) -> list[Example]:
     """Each example, and then each untranslated text as an example of its own."""
     originals = (e for e in examples if e.original and e.original != e.text)
     return [
         *examples,
-        *(replace(e, text=e.original, original="", lang="", untranslated=True) for e in originals),
+        *(replace(e, text=e.original, original="", lang="", translation=e.text) for e in originals),
     ]

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from ...core.assessment import URGENT_LEVEL
 from ...models.urgency.outputs import Floats, need_odds, odds_from, sigmoid
 from ...models.urgency.spec import UrgencySpec
-from ...models.urgency.vote import spoken
+from ...models.urgency.vote import spoken, weighed
 from .labels import Example, Targets
 
 Truth = NDArray[np.bool_]
@@ -61,13 +61,28 @@ def _vote_lines(odds: Floats, truth: Truth, weights: Floats, beta: float) -> lis
     return [round(line, 1) for line in lines.tolist()]
 
 
+def _calibration(odds: Floats, truth: Truth, weights: Floats) -> tuple[Floats, float]:
+    """Each member's weight in the score, and its bias. No member's alarm may lower the score."""
+    heard, says = np.arange(odds.shape[1]), np.zeros(odds.shape[1], np.float32)
+    while True:
+        fitted = LogisticRegression().fit(odds[:, heard], truth, sample_weight=weights)
+        if len(heard) == 1 or fitted.coef_.min() >= 0:
+            says[heard] = fitted.coef_[0].clip(0)
+            return says, float(fitted.intercept_[0])
+        heard = np.delete(heard, fitted.coef_.argmin())
+
+
 def draw_lines(
     spec: UrgencySpec, outputs: Floats, odds: Floats, targets: Targets, weights: Floats, recall_weight: float
 ) -> UrgencySpec:
     """`spec`, with the lines and the calibration that these examples call for."""
     urgent, level = targets.urgent, targets.level
-    lines = _vote_lines(odds, urgent, weights, recall_weight) if recall_weight else [0.0] * odds.shape[1]
-    stack = LogisticRegression().fit(spoken(odds), urgent, sample_weight=weights)
+    lines = (
+        _vote_lines(weighed(spec, outputs, odds), urgent, weights, recall_weight)
+        if recall_weight
+        else [0.0] * odds.shape[1]
+    )
+    says, bias = _calibration(spoken(odds), urgent, weights)
     calm, dire = (level == 0) | (level == 1), level >= URGENT_LEVEL
     needs = []
     for column, truth in zip(need_odds(outputs).T, targets.needs.T, strict=True):
@@ -77,9 +92,9 @@ def draw_lines(
         spec,
         voters=tuple(
             structs.replace(voter, line=line, weight=float(weight))
-            for voter, line, weight in zip(spec.voters, lines, stack.coef_[0], strict=True)
+            for voter, line, weight in zip(spec.voters, lines, says, strict=True)
         ),
-        bias=float(stack.intercept_[0]),
+        bias=bias,
         warning=best_line(odds_from(outputs[calm], 1), level[calm] == 1, weights[calm], 1),
         extreme=best_line(odds_from(outputs[dire], 3, URGENT_LEVEL), level[dire] == 3, weights[dire], 1.5),
         needs=tuple(needs),

@@ -8,6 +8,8 @@ from ...core.assessment import LEVELS, URGENT_LEVEL
 from .labels import Targets
 
 _NEEDS_WEIGHT = 2.0
+# Softened so, a teacher's answer shows how it ranks the levels that it thinks unlikely (Hinton et al. 2015).
+_TEMPERATURE = 2.0
 
 
 def losses(outputs: Tensor, targets: Targets) -> Tensor:
@@ -23,3 +25,20 @@ def losses(outputs: Tensor, targets: Targets) -> Tensor:
         outputs[:, len(LEVELS) :], needs.float(), reduction="none"
     )
     return level_loss + side_loss + _NEEDS_WEIGHT * (need_loss * asked).mean(1)
+
+
+def _sides(levels: Tensor) -> Tensor:
+    return torch.stack([levels[:, :URGENT_LEVEL].logsumexp(1), levels[:, URGENT_LEVEL:].logsumexp(1)], 1)
+
+
+def gaps(outputs: Tensor, teacher: Tensor) -> Tensor:
+    """As `losses`, with a teacher's outputs in place of the labels."""
+    own, theirs = outputs[:, : len(LEVELS)], teacher[:, : len(LEVELS)]
+    levels, sides = (
+        functional.cross_entropy(a / _TEMPERATURE, (b / _TEMPERATURE).softmax(1), reduction="none")
+        for a, b in ((own, theirs), (_sides(own), _sides(theirs)))
+    )
+    needs = functional.binary_cross_entropy_with_logits(
+        outputs[:, len(LEVELS) :], teacher[:, len(LEVELS) :].sigmoid(), reduction="none"
+    )
+    return _TEMPERATURE**2 * (levels + sides) + _NEEDS_WEIGHT * needs.mean(1) * (1 - theirs.softmax(1)[:, 0])

@@ -24,11 +24,22 @@ class LexicalRecipe(Struct, frozen=True, tag="lexical", tag_field="kind", forbid
     name: str = "lexical"
 
 
+class TeacherRecipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    encoder: EncoderSpec
+    tuning: Tuning = Tuning()
+    language: str = "en"
+    unlabelled: Annotated[int, Meta(ge=0)] = 6000
+    """The most unlabelled posts that it answers, for the encoder to learn from."""
+    splices: Annotated[int, Meta(ge=0)] = 4000
+    """How many texts it answers that are joined from parts of two posts."""
+
+
 class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     members: Annotated[tuple[EncoderRecipe | LexicalRecipe | ClassifierRecipe, ...], Meta(min_length=1)]
     encoder: EncoderSpec = EncoderSpec(layers=10)
     tuning: Tuning | None = None
     """Unset, the encoder stays as published, and only its head is trained."""
+    teacher: TeacherRecipe | None = None
     start: Literal["published", "shipped"] = "published"
     """`shipped` goes on from the shipped adapter and head, so that a few labels add to what those know."""
     written: Annotated[float, Meta(ge=0, le=1)] = 1.0
@@ -37,10 +48,14 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The share of the untranslated `original` texts to train on, beside their translations."""
     repeats: tuple[int, int, int, int] = (1, 1, 1, 1)
     """How often in an epoch a real post of each level is shown, if it is not of the event with most pleas."""
+    largest: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    """The share of the posts of the event with most pleas that are shown."""
     reference_events: tuple[str, ...] = ()
     """Kept out of training, to measure with, and to judge retrained models by."""
-    recall_weight: Annotated[float, Meta(ge=0)] = 1.5
+    recall_weight: Annotated[float, Meta(ge=0)] = 1.6
     """The beta of the F-score that the members' lines are set for, together. 0 leaves each at even odds."""
+    gravity: Annotated[float, Meta(ge=1)] = 10
+    """How many times the odds of level 3 count in the encoder's vote."""
     exits: tuple[int, ...] = ()
     """After which layers a plain post may leave; 0 is the screen."""
     unlabelled: int = 40_000
@@ -62,6 +77,8 @@ def read_recipe(name: str) -> Recipe:
         raise InputError(
             f"The recipe {path} is wrong: each member needs its own name, of letters, digits, _ and -."
         )
+    if recipe.teacher and not recipe.tuning:
+        raise InputError(f"The recipe {path} is wrong: with a teacher it needs [tuning].")
     if list(recipe.exits) != sorted(set(recipe.exits)) or not all(
         0 <= d < (recipe.encoder.layers or 0) for d in recipe.exits
     ):
