@@ -6,14 +6,17 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from tocsin.trainer.urgency.labels import written_examples
+from tocsin.trainer.urgency.labels import WRITTEN, read_examples
 
 SPECIAL = ["[CLS]", "[PAD]", "[SEP]", "[UNK]"]
 
 
 def tiny_encoder(folder, kind="bert", layers=3, width=192):
     normalizer, splitter = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
-    texts = (normalizer.normalize_str(e.text) for e in written_examples() if e.lang in ("en", "ar"))
+    # From these files alone, so that a new one does not change every test's model.
+    files = (WRITTEN / f"written{name}.jsonl" for name in ("-ar-si-or", "-long", "-world", ""))
+    examples = (example for file in files for example in read_examples(file))
+    texts = (normalizer.normalize_str(e.text) for e in examples if e.lang in ("en", "ar"))
     words = Counter(word for text in texts for word, _ in splitter.pre_tokenize_str(text))
     # Counted here, because the library's trainer gives another vocabulary on each run.
     letters = sorted(set("".join(words)))
