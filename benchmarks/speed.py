@@ -52,12 +52,15 @@ def classify(texts):
 
 
 def first_result():
-    """The median of five, in seconds from starting the command on one plea to its end."""
+    """The median of five, in seconds from starting the command to its row for a plea."""
     command, seconds = [Path(sys.executable).with_name("tocsin"), "classify", "-"], []
     for _ in range(5):
         began = time.perf_counter()
-        subprocess.run(command, input=b"We are trapped on the roof\n", stdout=subprocess.DEVNULL, check=True)
-        seconds.append(time.perf_counter() - began)
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+            process.stdin.write(b"We are trapped on the roof\n")
+            process.stdin.close()
+            assert json.loads(process.stdout.readline())["urgent"]
+            seconds.append(time.perf_counter() - began)
     return sorted(seconds)[2]
 
 
@@ -84,22 +87,23 @@ def main():
         peer(first[:64], 16)
         speed, size = max((rate(peer, first[:320], size), size) for size in (8, 16, 32))
         print(f"{name} int8, at its best batch size of {size}: {speed:,.0f} posts/s", flush=True)
-        trials.append((speed, name, peer, size))
-    _, name, fastest, size = max(trials)
+        trials.append((name, peer, size))
     plain = peers.sentence_transformers(cache, first)
     plain(first[:8], 32)
 
     print(f"`tocsin classify` of one plea: {first_result():.1f} s")
-    print(f"\n| set | posts | sentence-transformers | {name} | Python API | ratios | `tocsin classify` |")
+    print(
+        "\n| set | posts | sentence-transformers | fastest in int8 | Python API | ratios | `tocsin classify` |"
+    )
     print("| --- " * 7 + "|")
     for label, texts in sets.items():
-        slow, fast = (
-            rate(plain, texts[: arguments.peer_posts // 3], 32),
-            rate(fastest, texts[: arguments.peer_posts], size),
+        slow = rate(plain, texts[: arguments.peer_posts // 3], 32)
+        fast, name = max(
+            (rate(peer, texts[: arguments.peer_posts], size), name) for name, peer, size in trials
         )
         api, command = rate(warm_model().assess, texts), rate(classify, texts)
         print(
-            f"| {label} | {len(texts):,} | {slow:,.0f} | {fast:,.0f} | {api:,.0f} "
+            f"| {label} | {len(texts):,} | {slow:,.0f} | {name} {fast:,.0f} | {api:,.0f} "
             f"| {api / slow:.1f}x, {api / fast:.1f}x | {command:,.0f} ({command / fast:.1f}x) |",
             flush=True,
         )

@@ -21,6 +21,9 @@ def load(settings: "Settings | None" = None) -> "Model":
         from .model import Model
         from .promoted import Shelf
     finally:
+        if not gc.get_freeze_count():  # files what was imported as old, without a look at each object
+            gc.freeze()
+            gc.unfreeze()
         if collecting:
             gc.enable()
 
