@@ -9,6 +9,7 @@ named `urgent` keeps only the posts that Tocsin flags. Needs the `bench` extra.
 import argparse
 import json
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -61,7 +62,7 @@ def first_result():
             process.stdin.close()
             assert json.loads(process.stdout.readline())["urgent"]
             seconds.append(time.perf_counter() - began)
-    return sorted(seconds)[2]
+    return statistics.median(seconds)
 
 
 def main():
@@ -92,16 +93,19 @@ def main():
     plain(first[:8], 32)
 
     print(f"`tocsin classify` of one plea: {first_result():.1f} s")
-    print(
-        "\n| set | posts | sentence-transformers | fastest in int8 | Python API | ratios | `tocsin classify` |"
-    )
+    print("\n| set | posts | sentence-transformers | best int8 | Python API | ratios | `tocsin classify` |")
     print("| --- " * 7 + "|")
     for label, texts in sets.items():
-        slow = rate(plain, texts[: arguments.peer_posts // 3], 32)
-        fast, name = max(
-            (rate(peer, texts[: arguments.peer_posts], size), name) for name, peer, size in trials
-        )
-        api, command = rate(warm_model().assess, texts), rate(classify, texts)
+        slow, some = rate(plain, texts[: arguments.peer_posts // 3], 32), texts[: arguments.peer_posts]
+        _, name, peer, size = max((rate(peer, some, size), name, peer, size) for name, peer, size in trials)
+        # In turns, because a shared machine's speed drifts.
+        parts = [texts[turn::3] if len(texts) > 3000 else texts for turn in range(3)]
+        turns = [
+            (rate(peer, part[: arguments.peer_posts], size), rate(warm_model().assess, part))
+            for part in parts
+        ]
+        fast, api = map(statistics.median, zip(*turns, strict=True))
+        command = rate(classify, texts)
         print(
             f"| {label} | {len(texts):,} | {slow:,.0f} | {name} {fast:,.0f} | {api:,.0f} "
             f"| {api / slow:.1f}x, {api / fast:.1f}x | {command:,.0f} ({command / fast:.1f}x) |",
