@@ -24,7 +24,7 @@ from .loss import gaps, losses
 _EXITS_WEIGHT = 0.4
 # A teacher's hidden state says far more of a text than its answer does.
 _STATE_WEIGHT = 2.0
-_ANY = (0, 1, 2, 3)
+_ANY = (0, 1, 2, 3)  # the levels of a text with no label
 _BURIED_SHARE = 0.03
 _HEAD_FILE = "head.safetensors"
 

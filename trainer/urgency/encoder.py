@@ -39,17 +39,16 @@ def recipe_folds(recipe: Recipe, examples: Sequence[Example]) -> Folds:
 
 def _shown(examples: Sequence[Example], recipe: Recipe) -> list[Example]:
     """An epoch's examples, so that one disaster's way of asking for help does not drown out the others'."""
-    largest = dict(Counter(e.event for e in examples if e.urgent and e.event).most_common(1))
+    pleas = Counter(e.event for e in examples if e.urgent and e.event)
+    largest = max(pleas, key=pleas.__getitem__, default="")
     choose = random.Random(0)
 
     def times(example: Example) -> int:
         if not example.event or example.translation:
             return 1
-        return (
-            choose.random() < recipe.largest
-            if example.event in largest
-            else recipe.repeats[example.levels[0]]
-        )
+        if example.event == largest:
+            return int(choose.random() < recipe.largest)
+        return recipe.repeats[example.levels[0]]
 
     return [example for example in examples for _ in range(times(example))]
 
