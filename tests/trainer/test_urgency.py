@@ -63,6 +63,7 @@ def test_labels_are_read_as_people_write_them(tmp_path, content, levels):
         ([("text", "level"), *((f"hello {n}", 0) for n in range(50))], "Only one class"),
         ([("text", "level"), *((f"hello {n}", 3 * (n < 4)) for n in range(50))], "4 are urgent"),
         ([("text", "score"), ("help us", 3)], "no column 'level' among 'text', 'score'"),
+        ([("words", "level"), *[("we are on the roof", 3)] * 5], "no column 'text' among 'words', 'level'"),
         ([("text", "level"), ("help us", 3), ("hello", 7)], "line 3: the level is '7'"),
         ([("text", "level", "needs"), ("help us", 3, "boats")], "'boats' is not a need"),
     ],

@@ -131,6 +131,10 @@ def read_examples(
     rows = list(_rows(path, options))
     if not rows:
         raise InputError(f"{path} has no rows.")
+    first, names = list(map(_text, rows[0].fields.values())), _LEVEL + _FLAG
+    # A header with no usual name for the text is taken for a post.
+    if find_column(first, names) and not (label_column or find_column(rows[0].fields, names)):
+        raise InputError(f"{path}: no column 'text' among {listed(first)}. Name it by --text-column.")
     column = _column(
         path, max(rows[:100], key=lambda row: len(row.fields)), "label", _LEVEL + _FLAG, label_column
     )
