@@ -56,8 +56,9 @@ def build(
         np.arange(len(labelled)), np.cumsum([len(folds.training), len(folds.calibration)])
     )
     log.info(
-        "%d examples to train on, %d to set thresholds, %d for reference",
+        "%d examples to train on, %d to set thresholds, %d for reference; %d of them are Tocsin's own",
         *map(len, (training, calibration, reference)),
+        sum(example.written for example in labelled),
     )
     targets, weights = Targets.of(labelled), importance(labelled)
     cleaned = [cleaning.clean(example.text) for example in labelled]
