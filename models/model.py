@@ -28,9 +28,8 @@ class Model:
         self.urgency = Ensemble(bundle.parts["urgency"], self.encoders, bundle.version)
         self._lanes = Lanes(self.encoders.hardware.gpu)
         encoder = self.urgency.reader.encoder
-        self._lanes.each(
-            encoder.layer, encoder.depth
-        )  # so that the first plea does not wait for them in turn
+        # On every core now, so that the first plea does not wait for each layer in turn.
+        self._lanes.each(encoder.layer, encoder.depth)
         self._assessed: Memo[Assessment | float] = Memo()
         self._guessed: Memo[Dialect] = Memo()
 

@@ -38,10 +38,15 @@ def weighed(spec: UrgencySpec, outputs: Floats, odds: Floats) -> Floats:
     return np.asarray(odds + lift[:, None] * [voter.kind == "encoder" for voter in spec.voters])
 
 
+def decide_beside(spec: UrgencySpec, outputs: Floats, others: Floats | float) -> Verdicts:
+    """The encoder votes by `outputs`, and each other member by its column of `others`."""
+    ours = [voter.kind == "encoder" for voter in spec.voters]
+    return decide(spec, outputs, np.where(ours, odds_from(outputs, URGENT_LEVEL)[:, None], others))
+
+
 def own_levels(spec: UrgencySpec, outputs: Floats) -> NDArray[np.int64]:
     """The levels that the encoder gives, with the other members silent."""
-    ours = [voter.kind == "encoder" for voter in spec.voters]
-    return decide(spec, outputs, np.where(ours, odds_from(outputs, URGENT_LEVEL)[:, None], -99)).levels
+    return decide_beside(spec, outputs, -99).levels
 
 
 def decide(spec: UrgencySpec, outputs: Floats, odds: Floats, shift: float = 0) -> Verdicts:

@@ -11,7 +11,7 @@ from torch import nn
 from ...core.assessment import LEVELS, NEEDS, URGENT_LEVEL
 from ...models.urgency.outputs import Floats, odds_from
 from ...models.urgency.spec import UrgencySpec
-from ...models.urgency.vote import Verdicts, decide
+from ...models.urgency.vote import Verdicts, decide_beside
 from ..unanimous import Ints, Rows, SelfTraining, self_train
 from ..urgency.heads import fit_head
 from ..urgency.labels import Targets
@@ -38,11 +38,7 @@ class Judge:
     heads: nn.Linear
 
     def verdicts(self, rows: Memory) -> Verdicts:
-        outputs = _outputs(self.heads, rows.features)
-        ours = np.array([voter.kind == "encoder" for voter in self.spec.voters])
-        return decide(
-            self.spec, outputs, np.where(ours, odds_from(outputs, URGENT_LEVEL)[:, None], rows.odds)
-        )
+        return decide_beside(self.spec, _outputs(self.heads, rows.features), rows.odds)
 
 
 def _outputs(heads: nn.Linear, features: Features) -> Floats:
